@@ -1,0 +1,1 @@
+"""The questions of the paper, asked of a scenario."""

@@ -1,0 +1,97 @@
+"""The Python interface: `load`, and one function for each command."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from irm_symbolic import limits
+from irm_symbolic.analysis.check import analyse
+from irm_symbolic.analysis.conditional import condition
+from irm_symbolic.analysis.results import Analysis, Conditionals
+from irm_symbolic.budget import time_limit
+from irm_symbolic.formats.scenarios import read_scenario
+from irm_symbolic.model.scenario import Scenario
+from irm_symbolic.model.tabulation import family_of
+from irm_symbolic.report.check_report import check_report
+from irm_symbolic.report.conditional_report import conditional_report
+from irm_symbolic.report.documents import check_tree, conditional_tree, plain
+from irm_symbolic.report.expectations import Expected, Outcome
+from irm_symbolic.report.layout import WIDTH, rendered
+
+
+@dataclass(frozen=True, repr=False)
+class CheckResult(Analysis):
+    """All that `check` found. `expectations` has the outcome of each `expect` line."""
+
+    expectations: tuple[Outcome, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `check --json` prints."""
+        return {**plain(check_tree(self)), "expect": [outcome.to_dict() for outcome in self.expectations]}
+
+    def report(self, width: int = WIDTH, colour: bool = False) -> str:
+        return rendered(check_report(self, self.expectations), width, colour)
+
+    def __str__(self) -> str:
+        return self.report()
+
+    def __repr__(self) -> str:
+        return f"<CheckResult {self.scenario.title!r}: {self.verdict}>"
+
+
+@dataclass(frozen=True, repr=False)
+class ConditionalResult(Conditionals):
+    def to_dict(self) -> dict[str, Any]:
+        """What `conditional --json` prints."""
+        return dict(plain(conditional_tree(self)))
+
+    def report(self, width: int = WIDTH, colour: bool = False) -> str:
+        return rendered(conditional_report(self), width, colour)
+
+    def __str__(self) -> str:
+        return self.report()
+
+    def __repr__(self) -> str:
+        return f"<ConditionalResult {self.scenario.title!r} given {', '.join(self.given)}>"
+
+
+def load(path: str | PathLike[str], overrides: Mapping[str, object] | None = None) -> Scenario:
+    """Read a scenario file. `overrides` are as for `--set`: {"alpha": "1/10", "e1.beta": 0.3}.
+
+    Raises `ScenarioError` on bad input.
+    """
+    scenario = read_scenario(Path(path), overrides or {})
+    family_of(scenario)
+    for line in scenario.expect:
+        Expected(line)
+    return scenario
+
+
+def check(scenario: Scenario, *, timeout: float | None = limits.DEFAULT_SECONDS) -> CheckResult:
+    """Decide I_tr = I, solve the bi-level problem, and compare its solutions with the o.o.d. minimiser.
+
+    If `timeout` seconds are not enough, the result has what is known and names the rest in `unfinished`.
+    """
+    expected = [Expected(line) for line in scenario.expect]
+    with time_limit(timeout):
+        analysis = analyse(scenario)
+    tree = check_tree(analysis) if expected else {}
+    return CheckResult(
+        **vars(analysis), expectations=tuple(e.outcome(tree, analysis.is_decided) for e in expected)
+    )
+
+
+def conditional(
+    scenario: Scenario,
+    given: str | Sequence[str] | None = None,
+    *,
+    timeout: float | None = limits.DEFAULT_SECONDS,
+) -> ConditionalResult:
+    """P(Y | given) in each listed domain. `given` has variables or expressions, and is all of X by default.
+
+    Raises `TimeoutError` if `timeout` seconds are not enough.
+    """
+    with time_limit(timeout):
+        return ConditionalResult(**vars(condition(scenario, given)))

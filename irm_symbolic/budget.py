@@ -1,0 +1,31 @@
+"""The time budget. Long loops call `checkpoint`, which raises once the budget is spent."""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
+
+
+class OutOfTimeError(TimeoutError):
+    """The time budget ran out before the answer was reached."""
+
+
+@contextmanager
+def time_limit(seconds: float | None) -> Iterator[None]:
+    token = _deadline.set(math.inf if seconds is None else time.monotonic() + seconds)
+    try:
+        yield
+    finally:
+        _deadline.reset(token)
+
+
+def seconds_left() -> float:
+    return _deadline.get() - time.monotonic()
+
+
+def checkpoint() -> None:
+    if seconds_left() <= 0:
+        raise OutOfTimeError("the time budget ran out")

@@ -1,0 +1,1 @@
+"""The command line: arguments, output streams and exit codes."""

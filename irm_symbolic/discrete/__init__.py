@@ -1,0 +1,1 @@
+"""Conditionals, invariance and risk on finite domains."""

@@ -1,0 +1,73 @@
+"""All the invariant cells of a small X, as bit masks of its points."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from flint import fmpz_mat
+from numpy.typing import NDArray
+
+from irm_symbolic.budget import checkpoint
+from irm_symbolic.discrete.spans import is_refuted, off_line, sketch
+from irm_symbolic.exact.rationals import Array
+from irm_symbolic.model.variables import Flags, Indices
+
+_LOW_POINTS = 14
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """The non-empty invariant cells within `support`, sorted. No domain reaches the other points.
+
+    Such a point can join any cell, so a cell is invariant iff its part in the support is.
+    """
+
+    support: int
+    masks: Indices
+
+    def contains(self, masks: Indices) -> Flags:
+        parts = masks & self.support
+        known = np.insert(self.masks, 0, 0)
+        return np.asarray(known[np.searchsorted(known, parts, side="right") - 1] == parts)
+
+    def within(self, parts: Sequence[int]) -> "Cells":
+        """Those that lie inside one of the parts."""
+        return Cells(self.support, self.masks[np.any([self.masks & ~part == 0 for part in parts], axis=0)])
+
+
+def invariant_cells(generators: Sequence[Array]) -> Cells:
+    """Screen every cell modulo 2⁶⁴, in blocks, and test the survivors exactly."""
+    vectors = np.stack(_independent(generators))
+    points = np.flatnonzero((vectors != 0).any((0, 2)))
+    vectors, bits = vectors[:, points], 1 << points
+    if len(vectors) == 1 or fmpz_mat(vectors.reshape(-1, vectors.shape[2]).tolist()).rank() == 1:
+        return Cells(int(bits.sum()), _subset_sums(bits)[1:])
+    words = sketch(list(vectors))
+    vectors = vectors.astype(np.int64) if abs(vectors).sum(1).max() < 2**31 else vectors
+    vectors = vectors.transpose(0, 2, 1)
+    low, high = (
+        [_subset_sums(array[..., half]) for array in (bits, words, vectors)]
+        for half in (slice(_LOW_POINTS), slice(_LOW_POINTS, None))
+    )
+    found = []
+    for block, mask in enumerate(high[0]):
+        checkpoint()
+        survivors = np.flatnonzero(~is_refuted(low[1] + high[1][:, [block]]))
+        if len(survivors):
+            sums = low[2][..., survivors] + high[2][..., [block]]
+            found.append(mask | low[0][survivors[~off_line(sums.transpose(0, 2, 1))]])
+    return Cells(int(bits.sum()), np.concatenate(found)[1:])
+
+
+def _independent(generators: Sequence[Array]) -> list[Array]:
+    echelon, _, rank = fmpz_mat([table.reshape(-1).tolist() for table in generators]).transpose().rref()
+    return [generators[next(k for k, entry in enumerate(row) if entry)] for row in echelon.tolist()[:rank]]
+
+
+def _subset_sums(array: NDArray[Any]) -> NDArray[Any]:
+    """The sum over every subset of the last axis, indexed by bit mask."""
+    sums = np.zeros((*array.shape[:-1], 1), dtype=array.dtype)
+    for point in range(array.shape[-1]):
+        sums = np.concatenate([sums, sums + array[..., [point]]], axis=-1)
+    return sums

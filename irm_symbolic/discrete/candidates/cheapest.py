@@ -1,0 +1,101 @@
+"""The partitions of least training risk. Risk adds over cells, so this is a dynamic programme over sets."""
+
+import math
+from functools import cache
+from typing import TypeAlias
+
+import numpy as np
+
+from irm_symbolic.budget import checkpoint
+from irm_symbolic.discrete.candidates.cells import Cells
+from irm_symbolic.discrete.candidates.tilings import Tilings, bits_of
+from irm_symbolic.discrete.joints import Joint
+from irm_symbolic.discrete.losses import Loss
+from irm_symbolic.exact.rationals import Array
+from irm_symbolic.exact.sums import Sum
+
+Levels: TypeAlias = frozenset[tuple[tuple[int, ...], int]]
+"""A predictor on the training support: each of its acts, with the mask of the points that take it."""
+
+_UNITS = 2**64
+_SLACK = 1_000
+"""Each cell's integer cost is less than 2 units below the true one, so sums this far apart are in order."""
+
+
+class Cheapest:
+    def __init__(self, tilings: Tilings, loss: Loss, pooled: Joint) -> None:
+        self.tilings, self.loss, self.pooled = tilings, loss, pooled
+        self._cost, self._units = cache(self._cost_of), cache(self._units_of)
+        self._rough, self._exact = cache(self._rough_minimum), cache(self._exact_minimum)
+
+    def level_sets(self) -> list[list[int]]:
+        """The level sets of each distinct optimal predictor. Some partition must exist."""
+        cells, space, most = self.tilings.cells, self.tilings.space, self.tilings.most
+        erm: Levels = frozenset()
+        for bit in bits_of(cells.support):
+            erm = self._joined(erm, bit)
+        levels = sorted(mask for _, mask in erm)
+        if Tilings(cells.within(levels), space, most).can_cover(space, most):  # Nothing can beat ERM.
+            return [levels]
+        if most >= cells.support.bit_count():
+            self.tilings = Tilings(_unsplittable(cells), space, most)
+        _, optima = self._exact(*_state(cells.support, most))
+        return sorted(sorted(mask for _, mask in optimum) for optimum in optima)
+
+    def _mass(self, cell: int) -> Array:
+        return np.asarray(self.pooled.mass[[bit.bit_length() - 1 for bit in bits_of(cell)]].sum(0))
+
+    def _cost_of(self, cell: int) -> Sum:
+        checkpoint()
+        return self.loss.bayes_risk(self._mass(cell), self.pooled.denominator)
+
+    def _units_of(self, cell: int) -> int:
+        """The cost rounded down, in units of a small part of the cost of the constant map."""
+        whole = self._cost(self.tilings.cells.support).bounds()[1]
+        return int((self._cost(cell).bounds()[0] * _UNITS / whole).floor())
+
+    def _joined(self, levels: Levels, cell: int) -> Levels:
+        (row,) = self.loss.best_acts(self._mass(cell)[np.newaxis])
+        act, masks = tuple(row // math.gcd(*row)), dict(levels)
+        return frozenset({**masks, act: masks.get(act, 0) | cell}.items())
+
+    def _options(self, mask: int, most: int) -> list[tuple[int, int]]:
+        """The rough cost of the best partition that starts with each cell, where there is one."""
+        checkpoint()
+        cells = self.tilings.first_cells(mask)
+        rests = (
+            (cell, self._rough(*_state(mask ^ cell, most - 1)))
+            for cell in cells[: None if most > 1 else 1].tolist()
+        )
+        return [(self._units(cell) + rest, cell) for cell, rest in rests if rest is not None]
+
+    def _rough_minimum(self, mask: int, most: int) -> int | None:
+        if not mask or not most:
+            return None if mask else 0
+        return min((cost for cost, _ in self._options(mask, most)), default=None)
+
+    def _exact_minimum(self, mask: int, most: int) -> tuple[Sum, set[Levels]]:
+        if not mask:
+            return Sum(), {frozenset()}
+        options = self._options(mask, most)
+        threshold = min(options)[0] + _SLACK
+        close = [
+            (cell, *self._exact(*_state(mask ^ cell, most - 1)))
+            for cost, cell in options
+            if cost <= threshold
+        ]
+        least = min(self._cost(cell) + rest for cell, rest, _ in close)
+        tied = ((cell, optima) for cell, rest, optima in close if self._cost(cell) + rest == least)
+        return least, {self._joined(levels, cell) for cell, optima in tied for levels in optima}
+
+
+def _state(mask: int, most: int) -> tuple[int, int]:
+    return mask, min(most, mask.bit_count())
+
+
+def _unsplittable(cells: Cells) -> Cells:
+    """Drop each cell that splits into a point and another cell: the split costs less, or predicts the same."""
+    masks = cells.masks
+    for bit in masks[np.bitwise_count(masks) == 1].tolist():
+        masks = masks[~((masks & bit != 0) & (masks != bit) & cells.contains(masks ^ bit))]
+    return Cells(cells.support, masks)

@@ -1,0 +1,123 @@
+"""Every map on a finite X. A map is invariant iff its cells are, so cells are tested and maps never listed."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import chain, combinations, product
+
+import numpy as np
+
+from irm_symbolic.budget import checkpoint
+from irm_symbolic.discrete.candidates.base import Candidates, listed
+from irm_symbolic.discrete.candidates.cells import invariant_cells
+from irm_symbolic.discrete.candidates.cheapest import Cheapest
+from irm_symbolic.discrete.candidates.tilings import Tilings, bits_of, with_free_points
+from irm_symbolic.discrete.sets import DomainSet
+from irm_symbolic.discrete.training import Training
+from irm_symbolic.model.findings import Invariances, MapSet, Minimisers
+from irm_symbolic.model.maps import Partition, Projection
+from irm_symbolic.model.variables import Flags, size
+
+Masks = tuple[int, ...]
+
+
+class Partitions(Candidates):
+    def __init__(self, training: Training, domains: DomainSet, max_values: int | None) -> None:
+        super().__init__(training, domains)
+        self.scope = self.task.family.observed
+        self.points = size(self.scope)
+        self.space, self.most = (1 << self.points) - 1, min(max_values or self.points, self.points)
+
+    @cached_property
+    def _train(self) -> Tilings:
+        return self._tilings(self.training)
+
+    def _tilings(self, domains: DomainSet) -> Tilings:
+        generators = [self.task.signature(table) for table in domains.generators(self.scope)]
+        return Tilings(invariant_cells(generators), self.space, self.most)
+
+    def invariances(self) -> Invariances:
+        train = self._train
+        true = train if self.domains is self.training else self._tilings(self.domains)
+        train_set = self._map_set(train)
+        true_set = train_set if true is train else self._map_set(true)
+        is_equal = true is train or (train_set.count is not None and train_set.count == true_set.count)
+        projections = (p for p in self._projections() if _is_tiling(p, train) and not _is_tiling(p, true))
+        spurious = self._maps(() if is_equal else chain(projections, self._with_a_spurious_cell(true)))
+        rejected = self._maps(p for p in self._projections() if not _is_tiling(p, train))
+        candidates = sum(with_free_points([1], self.points, self.most))
+        return self._explained(candidates, train_set, true_set, spurious, rejected)
+
+    def minimisers(self) -> Minimisers | None:
+        """The minimisers with a given optimal predictor are the maps of I_tr that refine its level sets."""
+        train = self._train
+        if not train.can_cover(self.space, self.most):
+            return None
+        optima = Cheapest(train, self.task.loss, self.training.pooled(self.scope)).level_sets()
+        ties = [Tilings(train.cells.within(levels), self.space, self.most) for levels in optima]
+        counts = [tilings.count() for tilings in ties]
+        tied = chain.from_iterable(tilings.partitions(self.space, self.most) for tilings in ties)
+        deciding = chain.from_iterable(map(self._deciding, ties, optima))
+        return Minimisers(
+            None if None in counts else sum(filter(None, counts)),
+            listed(map(self.training.fit, self._maps(tied))),
+            tuple(map(self.training.fit, self._maps(deciding))),
+        )
+
+    def contains(self, projection: Projection) -> bool:
+        return size(projection.scope) <= self.most
+
+    def _map_set(self, tilings: Tilings) -> MapSet:
+        projections = (masks for masks in self._projections() if _is_tiling(masks, tilings))
+        return MapSet(
+            tilings.count(), listed(self._maps(chain(projections, tilings.partitions(self.space, self.most))))
+        )
+
+    def _maps(self, partitions: Iterable[Masks]) -> Iterator[Partition]:
+        seen = set()
+        for masks in partitions:
+            checkpoint()
+            if (key := frozenset(masks)) not in seen:
+                seen.add(key)
+                yield Partition(self.scope, masks)
+
+    def _projections(self) -> Iterator[Masks]:
+        """The projections in the class. They are listed first, being the easiest maps to read."""
+        variables = [variable for variable in self.scope if len(variable) > 1]
+        for scope in chain.from_iterable(combinations(variables, k) for k in range(len(variables) + 1)):
+            if size(scope) <= self.most:
+                cells = Projection(scope).cells_over(self.scope)
+                yield tuple(_mask(cells == cell) for cell in range(size(scope)))
+
+    def _with_a_spurious_cell(self, true: Tilings) -> Iterator[Masks]:
+        train = self._train
+        reached = np.insert(train.cells.masks, 0, 0)
+        for extra in product(*((0, bit) for bit in bits_of(true.cells.support & ~train.cells.support))):
+            checkpoint()
+            cells = reached | sum(extra)
+            for cell in map(int, cells[~true.cells.contains(cells)]):
+                yield from ((cell, *rest) for rest in train.partitions(self.space ^ cell, self.most - 1))
+
+    def _deciding(self, ties: Tilings, levels: list[int]) -> Iterator[Masks]:
+        """Enough of one predictor's ties to give its worst o.o.d. risk. They differ only off the support.
+
+        With a value to spare, the unseen points make a free cell. Otherwise each joins any level.
+        """
+        support = ties.cells.support
+        unseen = self.space ^ support
+        exposed = unseen & _mask(self.domains.reaches(self.scope))
+        if exposed and ties.can_cover(support, self.most - 1):
+            yield (*next(ties.partitions(support, self.most - 1)), unseen)
+            return
+        cells = next(ties.partitions(self.space ^ exposed, self.most))
+        hosts = [next(cell for cell in cells if cell & level) for level in levels]
+        for chosen in product(hosts, repeat=exposed.bit_count()):
+            guests = list(zip(bits_of(exposed), chosen, strict=True))
+            yield tuple(cell | sum(bit for bit, host in guests if host == cell) for cell in cells)
+
+
+def _mask(flags: Flags) -> int:
+    return sum(1 << int(point) for point in np.flatnonzero(flags))
+
+
+def _is_tiling(masks: Masks, tilings: Tilings) -> bool:
+    return bool(tilings.cells.contains(np.array(masks)).all())

@@ -1,0 +1,94 @@
+"""The kernel k(y | x₁) of equation (6), read from the listed domains and from the target's own equation."""
+
+from collections.abc import Sequence
+
+import networkx as nx
+import numpy as np
+
+from irm_symbolic import limits
+from irm_symbolic.discrete.joints import Marginals, law_of
+from irm_symbolic.discrete.sets import Task
+from irm_symbolic.errors import Place, ScenarioError, quote, shorten
+from irm_symbolic.exact.rationals import Array
+from irm_symbolic.model.domains import Domain
+from irm_symbolic.model.variables import Flags, Scope, aligned, assignment, shape, size, spelled_out
+
+
+def stable_kernel(task: Task, listed: Sequence[Marginals], stable: Scope, place: Place) -> Array:
+    """A row of integers in lowest terms for each x₁, proportional to k(· | x₁)."""
+    tables = [_in_lowest_terms(marginals[stable].mass) for marginals in listed]
+    kernel, clash = _agreed(tables)
+    if clash.any():
+        raise _outside(task, listed, tables, stable, int(clash.argmax()), place)
+    unseen = ~(kernel != 0).any(1)
+    if unseen.any():
+        written, clash = _agreed(
+            [_from_equation(m.domain, task.family.target, stable, place) for m in listed]
+        )
+        missing = unseen & (clash | ~(written != 0).any(1))
+        if missing.any():
+            raise ScenarioError(
+                place,
+                f"the kernel is unknown at {spelled_out(assignment(stable, int(missing.argmax())))}: no listed "
+                "domain reaches that point, and the target's equation does not determine it.",
+                "Add a `test` domain that reaches it, or write the target in terms of the stable variables alone.",
+            )
+        kernel = np.where(unseen[:, np.newaxis], written, kernel)
+    return kernel
+
+
+def _in_lowest_terms(rows: Array) -> Array:
+    return np.asarray(rows // np.maximum(np.gcd.reduce(rows, axis=-1, keepdims=True, initial=0), 1))
+
+
+def _agreed(tables: Sequence[Array]) -> tuple[Array, Flags]:
+    """Each row from the first table in which it is not zero, and the rows on which another table differs."""
+    kernel, clash = tables[0], np.zeros(len(tables[0]), dtype=bool)
+    for table in tables[1:]:
+        kernel = np.where((kernel != 0).any(1, keepdims=True), kernel, table)
+        clash |= (table != 0).any(1) & (table != kernel).any(1)
+    return kernel, clash
+
+
+def _from_equation(domain: Domain, target: Scope, stable: Scope, place: Place) -> Array:
+    """The target's law at each x₁ where its other parents make no difference, and zero elsewhere.
+
+    An effect of the target among the stable variables carries news about it, so then only a law with a single
+    outcome is settled by the equation.
+    """
+    mechanisms = [domain.mechanisms[variable] for variable in target]
+    others = tuple(dict.fromkeys(p for m in mechanisms for p in m.parents if p not in stable + target))
+    scope = stable + others + target
+    what = "reading the kernel from the target's equation needs {} entries"
+    limits.enforce(size(scope), limits.TABLE_ENTRIES, place, what, "Name fewer stable variables.")
+    table = np.ones(shape(scope), dtype=object)
+    for mechanism in mechanisms:
+        table = table * aligned(mechanism.weights, mechanism.scope, scope)
+    laws = _in_lowest_terms(table.reshape(size(stable), size(others), -1))
+    settled = (laws == laws[:, :1]).all((1, 2))
+    if any(nx.has_path(domain.graph, cause, effect) for cause in target for effect in stable):
+        settled &= np.count_nonzero(laws[:, 0], axis=1) == 1
+    return np.where(settled[:, np.newaxis], laws[:, 0], 0)
+
+
+def _outside(
+    task: Task, listed: Sequence[Marginals], tables: Sequence[Array], stable: Scope, point: int, place: Place
+) -> ScenarioError:
+    labels = task.outcomes.labels
+    laws = [
+        (m.domain.name, law_of(t[point], labels))
+        for m, t in zip(listed, tables, strict=True)
+        if t[point].any()
+    ]
+    first, law = laws[0]
+    second, other = next(pair for pair in laws if pair[1] != law)
+    label = next(label for label in labels if law[label] != other[label])
+    target = ", ".join(variable.name for variable in task.family.target)
+    given = f" | {spelled_out(assignment(stable, point))}" if stable else ""
+    return ScenarioError(
+        place,
+        f"the listed domains are not all in E: P({target}={label}{given}) is {shorten(str(law[label]), 30)} in "
+        f"{quote(first)} but {shorten(str(other[label]), 30)} in {quote(second)}.",
+        "Under `stable`, every listed domain has the same law of the target given those variables. "
+        "Change `stable`, or that domain.",
+    )

@@ -1,0 +1,175 @@
+"""Square loss and cross-entropy. An act is a row of integers: a denominator, then numerators."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import ClassVar
+
+import numpy as np
+from flint import fmpq
+
+from irm_symbolic.discrete.joints import Joint, summed
+from irm_symbolic.discrete.outcomes import Outcomes
+from irm_symbolic.exact.rationals import Array, objects
+from irm_symbolic.exact.reals import INFINITY, Infinity
+from irm_symbolic.exact.sums import Sum, Terms
+from irm_symbolic.model.predictors import Predictor
+from irm_symbolic.model.scenario import LossName
+from irm_symbolic.model.variables import Flags, Indices, Scope
+
+
+@dataclass(frozen=True, eq=False)
+class LossTable:
+    """ℓ(act, y) for each act and outcome: `terms`, flattened, except where it is `infinite`."""
+
+    terms: Terms
+    infinite: Flags
+
+    def risk(self, mass: Array, denominator: int) -> Sum | Infinity:
+        """The expected loss, for masses with a row for each act."""
+        return INFINITY if mass[self.infinite].any() else self.terms.dot(mass.reshape(-1), denominator)
+
+    def along(self, acts: Indices) -> "LossTable":
+        """The single row that takes, for each outcome, the loss of its own act."""
+        entries, terms = acts * len(acts) + np.arange(len(acts)), self.terms
+        chosen = Terms(terms.numerators[entries], terms.denominators[entries], terms.logarithms)
+        return LossTable(chosen, self.infinite.reshape(-1)[entries])
+
+    def ranks(self) -> Array:
+        """Numbers in the order of the losses, and quick to compare."""
+        ranks = objects(list(map(fmpq, self.terms.numerators, self.terms.denominators)))
+        ranks[self.infinite.reshape(-1)] = ranks.max() + 1
+        return ranks.reshape(self.infinite.shape)
+
+    def ceiling(self) -> fmpq:
+        """A bound on its finite entries, for log x ≤ x."""
+        return fmpq((self.terms.numerators // self.terms.denominators).max() + 1)
+
+
+class Loss(ABC):
+    name: ClassVar[LossName]
+    attains_infinity: ClassVar[bool]
+
+    def __init__(self, outcomes: Outcomes) -> None:
+        self.outcomes = outcomes
+        self.table = lru_cache(maxsize=4)(lambda predictor: self.losses(predictor.acts))
+
+    @property
+    @abstractmethod
+    def axes(self) -> tuple[str, ...]:
+        """What each number of an act stands for."""
+
+    @abstractmethod
+    def best_acts(self, mass: Array) -> Array:
+        """The Bayes act for each row of masses; all zero where there is no mass and any act will do."""
+
+    @abstractmethod
+    def losses(self, acts: Array) -> LossTable: ...
+
+    @abstractmethod
+    def bad_act(self, attempt: int) -> Array:
+        """Acts that, sooner or later, do worse than any bound on whatever has mass."""
+
+    @abstractmethod
+    def normalised(self, acts: Array) -> Array:
+        """The rows as valid acts, after their numerators were rounded or moved."""
+
+    @abstractmethod
+    def moved(self, acts: Array, direction: Array, divisor: int) -> Array:
+        """The acts after a step of direction/divisor, which lowers a risk if it agrees with the residuals."""
+
+    def fit(self, scope: Scope, cells: Indices, mass: Array) -> Predictor:
+        """The Bayes predictor among those that are constant on each cell."""
+        return Predictor.of(scope, cells, self.best_acts(summed(mass, cells, int(cells.max()) + 1)))
+
+    def risk(self, predictor: Predictor, joint: Joint) -> Sum | Infinity:
+        """The risk under a table over the predictor's scope. Mass where it is free has no bound on its loss."""
+        mass = summed(joint.mass, predictor.choices, len(predictor.acts) + 1)
+        return INFINITY if mass[-1].any() else self.table(predictor).risk(mass[:-1], joint.denominator)
+
+    def bayes_risk(self, mass: Array, denominator: int) -> Sum:
+        """The least risk of a single act on one row of masses."""
+        risk = self.losses(self.best_acts(mass[np.newaxis])).risk(mass[np.newaxis], denominator)
+        assert isinstance(risk, Sum)
+        return risk
+
+    def residuals(self, acts: Array, mass: Array) -> Array:
+        """Minus the gradient of the risk, scaled at each point by its act's denominator.
+
+        It is linear in the masses, and zero exactly where the acts are Bayes acts.
+        """
+        best = self.best_acts(mass)
+        residuals: Array = best[:, 1:] * acts[:, :1] - acts[:, 1:] * best[:, :1]
+        return residuals.reshape(-1)
+
+
+class SquareLoss(Loss):
+    name = "square"
+    attains_infinity = False
+
+    @property
+    def axes(self) -> tuple[str, ...]:
+        return self.outcomes.axes
+
+    def best_acts(self, mass: Array) -> Array:
+        return self.outcomes.moments(mass)
+
+    def losses(self, acts: Array) -> LossTable:
+        positions, scale = self.outcomes.positions
+        below, above = acts[:, :1], acts[:, 1:] * scale
+        squares = (
+            below**2 * (positions**2).sum(1)
+            - 2 * below * (above @ positions.T)
+            + (above**2).sum(1, keepdims=True)
+        )
+        denominators = np.broadcast_to((below * scale) ** 2, squares.shape)
+        return LossTable(
+            Terms(squares.reshape(-1), denominators.reshape(-1), False), np.zeros(squares.shape, bool)
+        )
+
+    def bad_act(self, attempt: int) -> Array:
+        return objects([1] + [10 ** (attempt * (attempt + 1) // 2)] * len(self.axes))
+
+    def normalised(self, acts: Array) -> Array:
+        return acts
+
+    def moved(self, acts: Array, direction: Array, divisor: int) -> Array:
+        return np.concatenate(
+            [acts[:, :1] * divisor, acts[:, 1:] * divisor + direction * acts[:, :1]], axis=1
+        )
+
+
+class CrossEntropy(Loss):
+    name = "cross-entropy"
+    attains_infinity = True
+
+    @property
+    def axes(self) -> tuple[str, ...]:
+        return self.outcomes.labels
+
+    def best_acts(self, mass: Array) -> Array:
+        only_law = len(self.outcomes) == 1
+        return self.normalised(
+            np.concatenate([mass[:, :1], np.ones_like(mass) if only_law else mass], axis=1)
+        )
+
+    def losses(self, acts: Array) -> LossTable:
+        infinite = acts[:, 1:] == 0
+        totals = np.broadcast_to(acts[:, :1], infinite.shape)
+        return LossTable(
+            Terms(totals.reshape(-1), np.where(infinite, totals, acts[:, 1:]).reshape(-1), True), infinite
+        )
+
+    def bad_act(self, attempt: int) -> Array:
+        return objects([1] + [int(y == attempt) for y in range(len(self.outcomes))])
+
+    def normalised(self, acts: Array) -> Array:
+        return np.concatenate([acts[:, 1:].sum(1, keepdims=True), acts[:, 1:]], axis=1)
+
+    def moved(self, acts: Array, direction: Array, divisor: int) -> Array:
+        return self.normalised(np.concatenate([acts[:, :1], acts[:, 1:] * (divisor + direction)], axis=1))
+
+
+def loss_for(name: LossName | None, outcomes: Outcomes) -> Loss:
+    is_square = name == "square" or (name is None and outcomes.is_numeric)
+    return SquareLoss(outcomes) if is_square else CrossEntropy(outcomes)

@@ -1,0 +1,104 @@
+"""Proofs that a predictor is a minimiser on a box when its worst points are not rational, or not located."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+from flint import fmpq, fmpz_mat
+
+from irm_symbolic.discrete.joints import Marginals
+from irm_symbolic.discrete.sites import Sites
+from irm_symbolic.exact.boxes import Point, centre, corners
+from irm_symbolic.exact.convexity import Separated, zero_mixture
+from irm_symbolic.exact.functions import Monomial, monomial_at
+from irm_symbolic.exact.rationals import Array, over_common_denominator
+from irm_symbolic.exact.reals import Bounds
+from irm_symbolic.exact.smt import UndecidedError, has_zero_mixture
+from irm_symbolic.exact.supremum import Peak
+from irm_symbolic.model.predictors import Predictor
+from irm_symbolic.model.variables import Scope
+
+_CORNERS = 16
+_PEAKS = 4
+
+
+def is_bayes_wherever_the_peak_is(sites: Sites, predictor: Predictor, scope: Scope) -> bool:
+    """Whether it is Bayes for one mixture over the idle parameters, identically in those not known exactly.
+
+    That is the usual way of an invariant predictor, and makes the place of the peak irrelevant. If it is not
+    known which of several peaks is the highest, it must hold at them all.
+    """
+    worst = sites.supremum(predictor)
+    is_known = not isinstance(worst.value, Bounds)
+    acts = predictor.acts_over(scope)
+
+    def holds(peak: Marginals | Peak) -> bool:
+        if isinstance(peak, Marginals):
+            return not sites.loss.residuals(acts, peak[scope].mass).any()
+        return _holds_identically(sites, _residuals(sites, acts, scope), peak)
+
+    if is_known:
+        irrational = (p for p in worst.peaks if isinstance(p, Peak) and _unknown_axes(p))
+        return any(map(holds, islice(irrational, _PEAKS)))
+    return all(map(holds, worst.peaks))
+
+
+def is_bayes_at_algebraic_peaks(sites: Sites, predictor: Predictor, scope: Scope) -> bool:
+    """Ask z3 for a mixture of its exactly known peaks, with real weights and real idle coordinates."""
+    worst = sites.supremum(predictor)
+    if not sites.parametric or isinstance(worst.value, Bounds):
+        return False
+    acts, box = predictor.acts_over(scope), sites.parametric.box
+    pieces = []
+    for peak in worst.peaks:
+        if isinstance(peak, Marginals):
+            residuals = sites.loss.residuals(acts, peak[scope].mass)
+            pieces.append(({(0,) * len(box): np.insert(residuals, 0, peak[scope].denominator)}, {}))
+        elif len(peak.fixed) + len(peak.idle) == len(box) and len(pieces) < len(sites.listed) + _PEAKS:
+            pieces += [(_residuals(sites, acts, scope), peak.fixed)] * (2 if peak.idle else 1)
+    if not pieces:
+        return False
+    echelon, _, rank = fmpz_mat([row[1:].tolist() for piece, _ in pieces for row in piece.values()]).rref()
+    columns = [0, *(1 + next(k for k, entry in enumerate(row) if entry) for row in echelon.tolist()[:rank])]
+    vectors = [([{m: row[k] for m, row in piece.items()} for k in columns], fixed) for piece, fixed in pieces]
+    try:
+        return has_zero_mixture(vectors, tuple(interval.closure() for interval in box))
+    except UndecidedError:
+        return False
+
+
+def _unknown_axes(peak: Peak) -> list[int]:
+    axes = range(len(peak.point))
+    return [axis for axis in axes if axis not in peak.idle and not isinstance(peak.fixed.get(axis), fmpq)]
+
+
+def _residuals(sites: Sites, acts: Array, scope: Scope) -> dict[Monomial, Array]:
+    """For each monomial, its coefficient in the total mass and then in each residual."""
+    assert sites.parametric
+    tables = sites.parametric.joint(scope).coefficients
+    return {m: np.insert(sites.loss.residuals(acts, table), 0, table.sum()) for m, table in tables.items()}
+
+
+def _holds_identically(sites: Sites, residuals: dict[Monomial, Array], peak: Peak) -> bool:
+    """Each domain in the mixture must exist at the peak, so its total mass may not vanish there."""
+    unknown, vectors = _unknown_axes(peak), []
+    for point in _idle_settings(sites, peak):
+        known = tuple(fmpq(1) if axis in unknown else x for axis, x in enumerate(point))
+        weights, _ = over_common_denominator([monomial_at(monomial, known) for monomial in residuals])
+        parts: dict[Monomial, Array] = defaultdict(lambda: np.zeros(1, dtype=object))
+        for (monomial, row), weight in zip(residuals.items(), weights, strict=True):
+            key = tuple(monomial[axis] for axis in unknown)
+            parts[key] = parts[key] + weight * row
+        if any(part[0] for part in parts.values()):
+            vectors.append(np.concatenate([part[1:] for part in parts.values()]))
+    return bool(vectors) and not isinstance(zero_mixture(np.stack(vectors)), Separated)
+
+
+def _idle_settings(sites: Sites, peak: Peak) -> Iterator[Point]:
+    assert sites.parametric
+    idle = sorted(peak.idle)
+    box = tuple(sites.parametric.box[axis] for axis in idle)
+    for setting in dict.fromkeys([centre(box), *islice(corners(box), _CORNERS)]):
+        chosen = dict(zip(idle, setting, strict=True))
+        yield tuple(chosen.get(axis, x) for axis, x in enumerate(peak.point))

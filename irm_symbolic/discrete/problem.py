@@ -1,0 +1,183 @@
+"""A finite scenario, set up to answer the questions of the analysis. Every limit is checked before any work."""
+
+from functools import cached_property
+from itertools import count
+
+import numpy as np
+from flint import fmpq
+
+from irm_symbolic import limits
+from irm_symbolic.discrete import formulas
+from irm_symbolic.discrete.candidates.base import Candidates
+from irm_symbolic.discrete.candidates.explicit import ExplicitMaps
+from irm_symbolic.discrete.candidates.linear import Matrices
+from irm_symbolic.discrete.candidates.partitions import Partitions
+from irm_symbolic.discrete.candidates.subsets import Projections
+from irm_symbolic.discrete.elimination import elimination_order, relevant_mechanisms
+from irm_symbolic.discrete.hulls import Hull
+from irm_symbolic.discrete.joints import Marginals
+from irm_symbolic.discrete.kernels import stable_kernel
+from irm_symbolic.discrete.losses import loss_for
+from irm_symbolic.discrete.outcomes import Outcomes
+from irm_symbolic.discrete.parametric import Parametric
+from irm_symbolic.discrete.sets import DomainSet, Task
+from irm_symbolic.discrete.stable import StableSet
+from irm_symbolic.discrete.training import Training
+from irm_symbolic.exact.reals import Real, compare
+from irm_symbolic.model.findings import (
+    Condition,
+    Grade,
+    Invariances,
+    Minimiser,
+    Minimisers,
+    Minimum,
+    Solution,
+    WorstCase,
+)
+from irm_symbolic.model.maps import Projection
+from irm_symbolic.model.predictors import Predictor
+from irm_symbolic.model.scenario import (
+    AllMaps,
+    LinearGrid,
+    LossName,
+    NamedMaps,
+    Scenario,
+    Stable,
+    Subsets,
+    Vary,
+)
+from irm_symbolic.model.tabulation import family_of
+from irm_symbolic.model.variables import Flags, assignment, size
+
+
+class FiniteProblem:
+    def __init__(self, scenario: Scenario) -> None:
+        self.scenario, self.family = scenario, family_of(scenario)
+        self.task = Task(
+            self.family, loss_for(scenario.loss, Outcomes(self.family.target)), scenario.invariance
+        )
+        self.loss: LossName = self.task.loss.name
+        self.axes, self.mean_axes = self.task.loss.axes, self.task.outcomes.axes
+        self._enforce_limits()
+        self.listed = [
+            Marginals(domain, self.family.target, scenario.places["observed"])
+            for domain in self.family.listed
+        ]
+        self.training = Training(self.task, self.listed[: len(scenario.train)])
+
+    def _enforce_limits(self) -> None:
+        family, places = self.family, self.scenario.places
+        scope, fix = (
+            family.observed + family.target,
+            "List fewer variables under `observed`; the rest are summed out.",
+        )
+        limits.enforce(len(family.observed), limits.OBSERVED, places["observed"], "X has {} variables", fix)
+        limits.enforce(
+            size(scope), limits.TABLE_ENTRIES, places["observed"], "the table of (X, Y) has {} entries", fix
+        )
+        what, entries = (
+            "the outcomes of the target have {} coordinates in all",
+            size(family.target) * len(self.mean_axes),
+        )
+        limits.enforce(
+            entries, limits.TABLE_ENTRIES, places["target"], what, "Use a target with fewer values."
+        )
+        if isinstance(self.scenario.features, AllMaps):
+            what = "`features: all` looks at every subset of X, and X has {} points"
+            fix = "Observe fewer variables, or use `subsets`, `maps` or `linear`."
+            limits.enforce(
+                size(family.observed), limits.POINTS_FOR_ALL_MAPS, self.scenario.features.place, what, fix
+            )
+        for domain in filter(None, (*family.listed, family.parametric)):
+            elimination_order(relevant_mechanisms(domain, scope), scope, places["observed"])
+
+    def prepare(self) -> None:
+        """Meet every remaining fault of the input before the long work starts."""
+        _ = self.candidates, self.predictors
+
+    @cached_property
+    def domains(self) -> DomainSet:
+        family, spec = self.family, self.scenario.domains
+        if isinstance(spec, Vary) and family.parametric:
+            return Hull(
+                self.task,
+                self.listed,
+                Parametric(family.parametric, family.observed, family.target, spec.place),
+            )
+        listed = Hull(self.task, self.listed) if family.test else self.training
+        if isinstance(spec, Stable):
+            stable = tuple(variable for variable in family.observed if variable.name in spec.variables)
+            return StableSet(listed, stable, stable_kernel(self.task, self.listed, stable, spec.place))
+        return listed
+
+    @cached_property
+    def candidates(self) -> Candidates:
+        match self.scenario.features:
+            case Subsets(max_size=max_size):
+                return Projections(self.training, self.domains, max_size)
+            case AllMaps(max_values=max_values):
+                return Partitions(self.training, self.domains, max_values)
+            case NamedMaps(maps=named):
+                maps = [
+                    formulas.feature_map(name, components, self.family) for name, components in named.items()
+                ]
+                return ExplicitMaps(self.training, self.domains, lambda: maps)
+            case LinearGrid() as grid:
+                return ExplicitMaps(self.training, self.domains, Matrices(grid, self.family.observed))
+
+    @cached_property
+    def predictors(self) -> dict[str, Predictor]:
+        rows = self.scenario.predictors
+        return {
+            name: formulas.predictor(name, row, self.family, self.task.loss) for name, row in rows.items()
+        }
+
+    def side_conditions(self) -> dict[str, Condition]:
+        domains = self.domains
+        if not isinstance(domains, StableSet):
+            return dict.fromkeys(("ii", "iii", "iv", "v"), Condition(None, "not-applicable"))
+
+        def everywhere(holds: Flags) -> Condition:
+            return (
+                Condition(True)
+                if holds.all()
+                else Condition(False, witness=assignment(domains.stable, int(np.argmin(holds))))
+            )
+
+        has_projection = self.candidates.contains(Projection(domains.stable))
+        return {
+            "ii": everywhere(self.training.reaches(domains.stable)),
+            "iii": Condition(has_projection, witness=None if has_projection else Projection(domains.stable)),
+            "iv": Condition(None, "not-applicable"),
+            "v": everywhere(domains.labels > 1),
+        }
+
+    def invariances(self) -> Invariances:
+        return self.candidates.invariances()
+
+    def bilevel(self) -> Minimisers | None:
+        return self.candidates.minimisers()
+
+    def erm(self) -> Minimisers:
+        only = (self.training.fit(Projection(self.family.observed)),)
+        return Minimisers(1, only, only)
+
+    def worst_case(self, predictor: Predictor) -> WorstCase:
+        return self.domains.worst_case(predictor)
+
+    def grade(self, predictor: Predictor) -> Grade:
+        risks = {m.domain.name: self.task.loss.risk(predictor, m[predictor.scope]) for m in self.listed}
+        return Grade(predictor, self.training.risk(predictor), risks, self.worst_case(predictor))
+
+    def minimum(self, rivals: list[Predictor]) -> Minimum:
+        return self.domains.minimum(rivals)
+
+    def concrete(self, minimiser: Minimiser, above: Real) -> Solution:
+        predictor = minimiser.predictor
+        exposed = self.domains.exposed(predictor)
+        if not exposed.any():
+            return Solution(minimiser.map, predictor, self.worst_case(predictor))
+        acts = map(self.task.loss.bad_act, count())
+        act = next(a for a in acts if compare(self.worst_case(predictor.completed(a)).value, above) == 1)
+        filled = assignment(predictor.scope, int(exposed.argmax())), tuple(map(fmpq, act[1:]))
+        return Solution(minimiser.map, bad := predictor.completed(act), self.worst_case(bad), filled)

@@ -1,0 +1,117 @@
+"""What a set of finite domains can be asked, whichever of the three kinds it is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from irm_symbolic.discrete.joints import law_of
+from irm_symbolic.discrete.losses import Loss
+from irm_symbolic.discrete.outcomes import Outcomes
+from irm_symbolic.discrete.spans import off_line
+from irm_symbolic.exact.rationals import Array
+from irm_symbolic.exact.reals import INFINITY
+from irm_symbolic.exact.supremum import Supremum
+from irm_symbolic.model.domains import Family
+from irm_symbolic.model.findings import Conflict, Member, Minimum, WorstCase
+from irm_symbolic.model.graphs import ShiftGraph
+from irm_symbolic.model.maps import FeatureMap
+from irm_symbolic.model.predictors import FREE, Predictor
+from irm_symbolic.model.scenario import Notion
+from irm_symbolic.model.variables import Flags, Indices, Scope
+
+
+@dataclass(frozen=True)
+class Task:
+    """What is predicted from what, under which loss and which notion of invariance."""
+
+    family: Family
+    loss: Loss
+    notion: Notion
+
+    @property
+    def outcomes(self) -> Outcomes:
+        return self.loss.outcomes
+
+    def signature(self, mass: Array) -> Array:
+        """The linear image of masses whose direction invariance holds fixed: the law, or only its mean."""
+        return self.outcomes.moments(mass) if self.notion == "mean" else mass
+
+    def subset(self, mask: int) -> Scope:
+        return tuple(variable for bit, variable in enumerate(self.family.observed) if mask >> bit & 1)
+
+    def mask(self, scope: Scope) -> int:
+        return sum(1 << self.family.observed.index(variable) for variable in scope)
+
+
+class DomainSet(ABC):
+    def __init__(self, task: Task, graph: ShiftGraph | None) -> None:
+        self.task, self.graph = task, graph
+        self._worst: dict[Predictor, WorstCase] = {}
+
+    @abstractmethod
+    def generators(self, scope: Scope) -> list[Array]:
+        """Tables of masses that span the same space as the domains' own."""
+
+    @abstractmethod
+    def varying_cell(self, feature: FeatureMap) -> int | None:
+        """A cell of the map on which no one kernel fits all the domains, if it has one."""
+
+    @abstractmethod
+    def invariant_subsets(self, masks: Indices) -> Flags:
+        """Which of these subsets of the observed variables have an invariant projection."""
+
+    @abstractmethod
+    def probes(self, scope: Scope, cell: Flags) -> Iterator[tuple[Member, Array]]:
+        """Domains with their masses on a cell, simple ones first, that sooner or later span all the rest."""
+
+    @abstractmethod
+    def reaches(self, scope: Scope) -> Flags:
+        """The points that have mass in some domain."""
+
+    @abstractmethod
+    def minimum(self, rivals: Sequence[Predictor]) -> Minimum:
+        """The minimum (2), and whether each rival attains it."""
+
+    @abstractmethod
+    def _worst_case(self, predictor: Predictor) -> WorstCase:
+        """The o.o.d. risk of a predictor that is not free anywhere that these domains reach."""
+
+    def worst_case(self, predictor: Predictor) -> WorstCase:
+        """The o.o.d. risk (1). For a predictor with free points, its supremum over all ways to fill them."""
+        if predictor not in self._worst:
+            if self.exposed(predictor).any():
+                member, _ = next(self._reaching(predictor.scope, predictor.choices == FREE))
+                self._worst[predictor] = Supremum(INFINITY, self.task.loss.attains_infinity, (member,))
+            else:
+                self._worst[predictor] = self._worst_case(predictor)
+        return self._worst[predictor]
+
+    def exposed(self, predictor: Predictor) -> Flags:
+        """The points where the predictor is free and that some domain reaches."""
+        free = np.asarray(predictor.choices == FREE)
+        return free & self.reaches(predictor.scope) if free.any() else free
+
+    def conflict(self, feature: FeatureMap) -> Conflict:
+        """The witness against a map that is not invariant."""
+        cell = self.varying_cell(feature)
+        assert cell is not None
+        probes = self._reaching(feature.scope, feature.cells == cell)
+        first, mass = next(probes)
+        second, other = next(
+            (member, vector)
+            for member, vector in probes
+            if off_line(self.task.signature(row[np.newaxis]) for row in (mass, vector))[0]
+        )
+        outcomes, variables = self.task.outcomes, feature.variables
+        path = None
+        if self.graph and variables is not None:
+            path = self.graph.open_path(tuple(self.task.family.variables[name] for name in variables))
+        laws = law_of(mass, outcomes.labels), law_of(other, outcomes.labels)
+        return Conflict(
+            feature.describe(cell), (first, second), laws, (outcomes.mean(mass), outcomes.mean(other)), path
+        )
+
+    def _reaching(self, scope: Scope, cell: Flags) -> Iterator[tuple[Member, Array]]:
+        return ((member, mass) for member, mass in self.probes(scope, cell) if mass.any())

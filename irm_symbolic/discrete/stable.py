@@ -1,0 +1,124 @@
+"""Equation (6): every distribution with a given kernel k(y | x₁), in closed form.
+
+Its extreme domains fix x₁, draw y from the kernel, and set x₂ after seeing y.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+import numpy as np
+from flint import fmpq
+
+from irm_symbolic.budget import checkpoint
+from irm_symbolic.discrete.hulls import Hull
+from irm_symbolic.discrete.sets import DomainSet
+from irm_symbolic.exact.rationals import Array
+from irm_symbolic.exact.reals import Real, compare
+from irm_symbolic.exact.supremum import Supremum, largest
+from irm_symbolic.model.findings import ExtremeDomain, Member, Minimum, WorstCase
+from irm_symbolic.model.maps import FeatureMap, Projection, numbered
+from irm_symbolic.model.predictors import Predictor
+from irm_symbolic.model.variables import Flags, Indices, Scope, assignment, lifted, size
+
+_MIXED = -1
+
+
+class StableSet(DomainSet):
+    def __init__(self, listed: Hull, stable: Scope, kernel: Array) -> None:
+        super().__init__(listed.task, graph=None)  # E is larger than the model, so its graph says nothing.
+        self.listed, self.stable, self.kernel = listed, stable, kernel
+        self.labels = np.count_nonzero(kernel, axis=1)
+        signatures = self.task.signature(kernel)
+        self.kinds, _ = numbered(
+            list(map(tuple, signatures // np.gcd.reduce(signatures, axis=1, keepdims=True, initial=0)))
+        )
+
+    def _others(self, scope: Scope) -> Scope:
+        return tuple(variable for variable in scope if variable not in self.stable)
+
+    def _by_fibre(self, function: Indices, scope: Scope) -> Indices:
+        """A function of the scope, with a row for each x₁ and a column for each x₂ that it can tell apart."""
+        return lifted(function, scope, self.stable + self._others(scope)).reshape(len(self.kernel), -1)
+
+    def varying_cell(self, feature: FeatureMap) -> int | None:
+        """A whole fibre brings its kernel to a cell, and a cut one each of its labels separately."""
+        cells = self._by_fibre(feature.cells, feature.scope)
+        is_cut = (cells != cells[:, :1]).any(1)
+        kinds = np.broadcast_to(
+            np.where(is_cut & (self.labels > 1), _MIXED, self.kinds)[:, np.newaxis], cells.shape
+        )
+        some_kind = np.empty(cells.max() + 1, dtype=np.intp)
+        some_kind[cells] = kinds
+        varying = (kinds == _MIXED) | (kinds != some_kind[cells])
+        return int(cells[varying].min()) if varying.any() else None
+
+    def invariant_subsets(self, masks: Indices) -> Flags:
+        """Any variable of X₂ with two values cuts every fibre, so one of them stands for all."""
+        cutters = tuple(variable for variable in self._others(self.task.family.observed) if len(variable) > 1)
+        inner, outer = self.task.mask(self.stable), self.task.mask(cutters)
+        reduced = masks & inner | np.where(masks & outer, self.task.mask(cutters[:1]), 0)
+
+        @cache
+        def is_invariant(mask: int) -> bool:
+            checkpoint()
+            return self.varying_cell(Projection(self.task.subset(mask))) is None
+
+        return np.array([is_invariant(mask) for mask in reduced.tolist()], dtype=bool)
+
+    def generators(self, scope: Scope) -> list[Array]:
+        """For each x₁, the domain with the first x₂, and those that move one label to another x₂."""
+        tables = []
+        for law, fibre in zip(self.kernel, self._by_fibre(np.arange(size(scope)), scope), strict=True):
+            for y, point in [
+                (0, fibre[0]),
+                *((y, point) for y in np.flatnonzero(law) for point in fibre[1:]),
+            ]:
+                tables.append(table := np.zeros((size(scope), len(law)), dtype=object))
+                table[fibre[0]] = law
+                table[fibre[0], y], table[point, y] = 0, law[y]
+        return tables
+
+    def probes(self, scope: Scope, cell: Flags) -> Iterator[tuple[Member, Array]]:
+        yield from self.listed.probes(scope, cell)
+        inside = self._by_fibre(cell.astype(np.intp), scope)
+        outcomes = np.arange(self.kernel.shape[1])
+        for x1 in np.flatnonzero(inside.any(1)):
+            checkpoint()
+            fibre = inside[x1]
+            for y in np.flatnonzero(self.kernel[x1]):
+                x2 = np.where(outcomes == y, fibre.argmax(), fibre.argmin())
+                yield self._extreme(x1, x2, scope), np.where(fibre[x2], self.kernel[x1], 0)
+
+    def reaches(self, scope: Scope) -> Flags:
+        return np.ones(size(scope), dtype=bool)
+
+    def minimum(self, rivals: Sequence[Predictor]) -> Minimum:
+        """The Bayes predictor of the kernel, f* of Lemmas 3 and 5, attains it."""
+        best = self.task.loss.fit(self.stable, np.arange(len(self.kernel)), self.kernel)
+        worst = self.worst_case(best)
+        beaten = {rival: compare(self.worst_case(rival).value, worst.value) == 1 for rival in rivals}
+        return Minimum(worst.value, best, ((worst.peaks[0], fmpq(1)),), beaten)
+
+    def _worst_case(self, predictor: Predictor) -> WorstCase:
+        """max over x₁ of Σ_y k(y | x₁) · max over x₂ of ℓ(f(x₁, x₂), y)."""
+        table = self.task.loss.table(predictor)
+        choices = self._by_fibre(predictor.choices, predictor.scope)
+        x2 = table.ranks()[choices].argmax(1)
+        acts = np.take_along_axis(choices, x2, 1)
+
+        def risk(x1: int) -> Real:
+            checkpoint()
+            return table.along(acts[x1]).risk(self.kernel[x1], self.kernel[x1].sum())
+
+        _, distinct = numbered(list(map(tuple, np.concatenate([self.kernel, acts], axis=1).tolist())))
+        worst = largest([Supremum(risk(x1), True, (x1,)) for x1 in distinct])
+        return Supremum(
+            worst.value, True, (self._extreme(worst.peaks[0], x2[worst.peaks[0]], predictor.scope),)
+        )
+
+    def _extreme(self, x1: int, x2: Indices, scope: Scope) -> ExtremeDomain:
+        others, labels = self._others(scope), self.task.outcomes.labels
+        by_label = {
+            labels[y]: assignment(others, int(x2[y])) for y in np.flatnonzero(self.kernel[x1]) if others
+        }
+        return ExtremeDomain(assignment(self.stable, int(x1)), by_label)

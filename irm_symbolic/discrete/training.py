@@ -1,0 +1,54 @@
+"""The inner problem of (3): the best w for a given Φ on the pooled training domains."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from irm_symbolic.discrete.hulls import Hull
+from irm_symbolic.discrete.joints import Marginals, pooled
+from irm_symbolic.discrete.sets import Task
+from irm_symbolic.exact.reals import Real
+from irm_symbolic.exact.sums import Sum
+from irm_symbolic.exact.supremum import Supremum, largest
+from irm_symbolic.model.findings import Minimiser, Reason
+from irm_symbolic.model.maps import FeatureMap
+from irm_symbolic.model.predictors import Predictor
+
+
+class Training(Hull):
+    def __init__(self, task: Task, listed: Sequence[Marginals]) -> None:
+        super().__init__(task, listed)
+        self.pooled = lru_cache(maxsize=2)(lambda scope: pooled([marginals[scope] for marginals in listed]))
+
+    def fit(self, feature: FeatureMap) -> Minimiser:
+        return Minimiser(
+            feature, self.task.loss.fit(feature.scope, feature.cells, self.pooled(feature.scope).mass)
+        )
+
+    def risk(self, predictor: Predictor) -> Real:
+        return self.task.loss.risk(predictor, self.pooled(predictor.scope))
+
+    def best_of(self, features: Sequence[FeatureMap]) -> list[Minimiser]:
+        """The maps of least training risk, with all ties."""
+        fitted = [self.fit(feature) for feature in features]
+        risks = {minimiser.predictor: Sum() for minimiser in fitted}
+        for predictor in risks:
+            risk = self.risk(predictor)
+            assert isinstance(risk, Sum)
+            risks[predictor] = -risk
+        best = set(largest([Supremum(risk, True, (predictor,)) for predictor, risk in risks.items()]).peaks)
+        return [minimiser for minimiser in fitted if minimiser.predictor in best]
+
+    def reason(self, feature: FeatureMap) -> Reason:
+        """Why a map of I_tr is invariant."""
+        variables = feature.variables
+        by_graph = self.graph is not None and variables is not None
+        if self.graph and variables is not None:
+            given = tuple(self.task.family.variables[name] for name in variables)
+            if self.graph.open_path(given) is None:
+                return "d-separation"
+        reached = np.array([(table != 0).any(1) for table in self.on_cells(feature)])
+        if len(reached) > 1 and reached.sum(0).max() == 1:
+            return "disjoint-supports"
+        return "cancellation" if by_graph else "arithmetic"

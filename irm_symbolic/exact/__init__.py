@@ -1,0 +1,1 @@
+"""Exact numbers, and exact decisions about them. Nothing here knows about IRM."""

@@ -1,0 +1,92 @@
+"""Irrational algebraic numbers, as the worst point of a polynomial family and the risk there can be."""
+
+from dataclasses import dataclass
+
+from flint import arb, arb_poly, ctx, fmpq, fmpq_mpoly_ctx, fmpq_poly, fmpz
+
+from irm_symbolic.budget import checkpoint
+from irm_symbolic.exact.rationals import rational_text
+from irm_symbolic.exact.reals import BITS, Bounds, Infinity, Real
+from irm_symbolic.exact.sums import Sum, multiple_text, sum_text
+
+
+@dataclass(frozen=True, repr=False)
+class Algebraic(Real):
+    """The real root number `index`, from the left, of a monic irreducible polynomial of degree 2 or more."""
+
+    polynomial: fmpq_poly
+    index: int
+
+    def ball(self, bits: int = BITS) -> arb:
+        return _real_balls(self.polynomial, bits)[self.index]
+
+    def text(self) -> str:
+        if self.polynomial.degree() == 2:
+            return self._radical_text()
+        powers = reversed(list(enumerate(self.polynomial.numer().coeffs())))
+        terms = (multiple_text(fmpq(c), f"x**{k}") if k else rational_text(fmpq(c)) for k, c in powers if c)
+        return f"CRootOf({sum_text(terms)}, {self.index})"
+
+    def _radical_text(self) -> str:
+        middle = -self.polynomial[1] / 2
+        square = middle**2 - self.polynomial[0]
+        radicand, outside = square.p * square.q, fmpq(1 if self.index else -1, square.q)
+        for factor, power in fmpz(radicand).factor_smooth(16):
+            radicand //= factor ** (power - power % 2)
+            outside *= factor ** (power // 2)
+        root = multiple_text(outside, f"sqrt({rational_text(fmpq(radicand))})")
+        return sum_text([rational_text(middle), root]) if middle else root
+
+
+def real_roots(polynomial: fmpq_poly) -> list[Sum | Algebraic]:
+    """The distinct real roots of a non-zero polynomial.
+
+    >>> real_roots(fmpq_poly([0, -2, 0, 1]))
+    [0, -sqrt(2), sqrt(2)]
+    """
+    roots: list[Sum | Algebraic] = []
+    for factor, _ in polynomial.factor()[1]:
+        monic = factor / factor.leading_coefficient()
+        if monic.degree() == 1:
+            roots.append(Sum(-monic[0]))
+        else:
+            roots += [Algebraic(monic, index) for index in range(len(_real_balls(monic, BITS)))]
+    return roots
+
+
+def image(point: Algebraic, top: fmpq_poly, bottom: fmpq_poly) -> Sum | Algebraic:
+    """The value of top/bottom at a point where bottom is not zero."""
+    ring = fmpq_mpoly_ctx.get(("x", "y"))
+    minimal, above, below = (
+        ring.from_dict({(k, 0): c for k, c in enumerate(p.coeffs())})
+        for p in (point.polynomial, top % point.polynomial, bottom % point.polynomial)
+    )
+    terms = minimal.resultant(ring.gen(1) * below - above, "x").to_dict()
+    candidates = real_roots(fmpq_poly([terms.get((0, k), 0) for k in range(point.polynomial.degree() + 1)]))
+    bits = BITS
+    while len(candidates) > 1:
+        checkpoint()
+        with ctx.workprec(bits):
+            value = arb_poly(top)(point.ball(bits)) / arb_poly(bottom)(point.ball(bits))
+        candidates = [root for root in candidates if root.ball(bits).overlaps(value)]
+        bits *= 2
+    return candidates[0]
+
+
+def difference(left: Real, right: Real) -> Real:
+    """left − right for a finite right: exact where the two share a form, and otherwise between bounds."""
+    if isinstance(left, Infinity):
+        return left
+    if isinstance(right, Sum):
+        if isinstance(left, Sum):
+            return left - right
+        if isinstance(left, Algebraic) and right.rational is not None:
+            return Algebraic(left.polynomial(fmpq_poly([right.rational, 1])), left.index)
+    (left_low, left_high), (right_low, right_high) = left.bounds(), right.bounds()
+    return Bounds(left_low - right_high, left_high - right_low)
+
+
+def _real_balls(polynomial: fmpq_poly, bits: int) -> list[arb]:
+    # Arb isolates all the roots, gives the real ones an imaginary part of exactly zero, and sorts them.
+    with ctx.workprec(bits):
+        return [root.real for root, _ in polynomial.complex_roots() if root.imag.is_zero()]

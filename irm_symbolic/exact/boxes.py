@@ -1,0 +1,122 @@
+"""Ranges of parameters, and the bounded boxes that stand for them in every computation."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count, product
+from random import Random
+from typing import TypeAlias
+
+from flint import fmpq, fmpq_poly
+
+from irm_symbolic.budget import checkpoint
+from irm_symbolic.exact.algebraic import Algebraic, image
+from irm_symbolic.exact.functions import RationalFunction, Scalar
+from irm_symbolic.exact.rationals import simplest_between
+from irm_symbolic.exact.reals import Infinity, Real
+from irm_symbolic.exact.sums import Sum
+
+Point: TypeAlias = tuple[fmpq, ...]
+
+
+@dataclass(frozen=True)
+class Interval:
+    """A bounded interval of positive length."""
+
+    low: fmpq
+    high: fmpq
+    low_open: bool = False
+    high_open: bool = False
+
+    @property
+    def middle(self) -> fmpq:
+        return (self.low + self.high) / 2
+
+    @property
+    def simple_point(self) -> fmpq:
+        """The simplest rational in the middle half."""
+        quarter = (self.high - self.low) / 4
+        return simplest_between(self.low + quarter, self.high - quarter)
+
+    def __contains__(self, x: fmpq) -> bool:
+        above = x > self.low if self.low_open else x >= self.low
+        return above and (x < self.high if self.high_open else x <= self.high)
+
+    def closure(self) -> "Interval":
+        return Interval(self.low, self.high)
+
+    def split(self, at: fmpq) -> tuple["Interval", "Interval"]:
+        return Interval(self.low, at, self.low_open, False), Interval(at, self.high, False, self.high_open)
+
+
+Box: TypeAlias = tuple[Interval, ...]
+
+
+def is_inside(point: Point, box: Box) -> bool:
+    return all(x in interval for x, interval in zip(point, box, strict=True))
+
+
+def centre(box: Box) -> Point:
+    return tuple(interval.middle for interval in box)
+
+
+def corners(box: Box) -> Iterator[Point]:
+    return product(*((interval.low, interval.high) for interval in box))
+
+
+def sample_points(box: Box) -> Iterator[Point]:
+    """Points of the box without end, simple ones first. No non-zero polynomial vanishes on them all."""
+    yield from (corner for corner, _ in zip(corners(box), range(8), strict=False) if is_inside(corner, box))
+    yield tuple(interval.simple_point for interval in box)
+    random = Random(0)
+    for parts in count(2):
+        checkpoint()
+        yield tuple(i.low + (i.high - i.low) * fmpq(random.randrange(1, parts), parts) for i in box)
+
+
+@dataclass(frozen=True)
+class Range:
+    """The values of one parameter. An end that is None is infinite.
+
+    A range is computed with as the image of a bounded interval under a rational function, its chart. The
+    chart of a bounded range is the identity.
+    """
+
+    low: fmpq | None
+    high: fmpq | None
+    low_open: bool = False
+    high_open: bool = False
+
+    def __str__(self) -> str:
+        left = "(-inf" if self.low is None else f"{'(' if self.low_open else '['}{self.low}"
+        right = "inf)" if self.high is None else f"{self.high}{')' if self.high_open else ']'}"
+        return f"{left}, {right}"
+
+    @property
+    def interval(self) -> Interval:
+        if self.low is None or self.high is None:
+            low, high = fmpq(-(self.low is None)), fmpq(int(self.high is None))
+            return Interval(low, high, self.low is None or self.low_open, self.high is None or self.high_open)
+        if self.low == self.high:
+            return Interval(self.low, self.low + 1)
+        return Interval(self.low, self.high, self.low_open, self.high_open)
+
+    @property
+    def _chart(self) -> tuple[fmpq_poly, fmpq_poly]:
+        t, one = fmpq_poly([0, 1]), fmpq_poly([1])
+        if self.low is None:
+            return (t, one - t * t) if self.high is None else ((one + t) * self.high + t, one + t)
+        if self.high is None:
+            return (one - t) * self.low + t, one - t
+        return (one * self.low if self.low == self.high else t), one
+
+    def parameter(self, t: RationalFunction) -> Scalar:
+        """The parameter as a function of the coordinate t of its interval."""
+        top, bottom = (sum((t**k * c for k, c in enumerate(p.coeffs())), fmpq(0)) for p in self._chart)
+        return top / bottom
+
+    def value(self, t: fmpq | Algebraic) -> Real:
+        """The parameter at a point of the closed interval."""
+        top, bottom = self._chart
+        if isinstance(t, Algebraic):
+            return image(t, top, bottom)
+        return Sum(top(t) / bottom(t)) if bottom(t) else Infinity(1 if t > 0 else -1)

@@ -1,0 +1,121 @@
+"""Rational functions of the parameters of a box."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import prod
+from typing import TypeAlias
+
+from flint import fmpq, fmpz_mpoly, fmpz_mpoly_ctx
+
+from irm_symbolic.exact.rationals import Array, objects, over_common_denominator
+
+Scalar: TypeAlias = "fmpq | RationalFunction"
+Monomial: TypeAlias = tuple[int, ...]
+
+
+def polynomial_ring(variables: int) -> fmpz_mpoly_ctx:
+    return fmpz_mpoly_ctx.get(("t", variables))
+
+
+def terms_of(polynomial: fmpz_mpoly | int, variables: int) -> dict[Monomial, int]:
+    if isinstance(polynomial, int):
+        return {(0,) * variables: polynomial} if polynomial else {}
+    return {tuple(map(int, monomial)): int(c) for monomial, c in polynomial.terms()}
+
+
+def monomial_at(monomial: Monomial, point: Sequence[fmpq]) -> fmpq:
+    return prod((x**power for x, power in zip(point, monomial, strict=True) if power), start=fmpq(1))
+
+
+def value_at(polynomial: fmpz_mpoly | int, point: Sequence[fmpq]) -> fmpq:
+    return sum((c * monomial_at(m, point) for m, c in terms_of(polynomial, len(point)).items()), fmpq(0))
+
+
+@dataclass(frozen=True, eq=False)
+class RationalFunction:
+    """A quotient of polynomials in lowest terms. It is never constant: arithmetic gives `fmpq` for those."""
+
+    numerator: fmpz_mpoly
+    denominator: fmpz_mpoly
+
+    @staticmethod
+    def variable(index: int, variables: int) -> "RationalFunction":
+        ring = polynomial_ring(variables)
+        return RationalFunction(ring.gen(index), ring.constant(1))
+
+    def __add__(self, other: "Scalar | int") -> Scalar:
+        top, bottom = self._parts(other)
+        return _quotient(self.numerator * bottom + top * self.denominator, self.denominator * bottom)
+
+    def __mul__(self, other: "Scalar | int") -> Scalar:
+        top, bottom = self._parts(other)
+        return _quotient(self.numerator * top, self.denominator * bottom)
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __neg__(self) -> "RationalFunction":
+        return RationalFunction(-self.numerator, self.denominator)
+
+    def __sub__(self, other: "Scalar | int") -> Scalar:
+        return self + -other
+
+    def __rsub__(self, other: "Scalar | int") -> Scalar:
+        return -self + other
+
+    def __truediv__(self, other: "Scalar | int") -> Scalar:
+        top, bottom = self._parts(other)
+        return _quotient(self.numerator * bottom, self.denominator * top)
+
+    def __rtruediv__(self, other: "Scalar | int") -> Scalar:
+        return self**-1 * other
+
+    def __pow__(self, power: int) -> Scalar:
+        top, bottom = self.numerator ** abs(power), self.denominator ** abs(power)
+        return _quotient(top, bottom) if power >= 0 else _quotient(bottom, top)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, RationalFunction) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    @cached_property
+    def _key(self) -> tuple[str, str]:
+        return str(self.numerator), str(self.denominator)
+
+    @property
+    def degrees(self) -> tuple[int, ...]:
+        """The degree in each variable, above or below the line."""
+        pairs = zip(self.numerator.degrees(), self.denominator.degrees(), strict=True)
+        return tuple(int(max(pair)) for pair in pairs)
+
+    def at(self, point: Sequence[fmpq]) -> fmpq:
+        return value_at(self.numerator, point) / value_at(self.denominator, point)
+
+    def _parts(self, other: "Scalar | int") -> tuple[fmpz_mpoly, fmpz_mpoly]:
+        if isinstance(other, RationalFunction):
+            return other.numerator, other.denominator
+        ring = self.numerator.context()
+        return ring.constant(other.numerator), ring.constant(other.denominator)
+
+
+def _quotient(top: fmpz_mpoly, bottom: fmpz_mpoly) -> Scalar:
+    common = top.gcd(bottom) * (1 if bottom.leading_coefficient() > 0 else -1)
+    top, bottom = top / common, bottom / common
+    if top.is_constant() and bottom.is_constant():
+        return fmpq(top.leading_coefficient(), bottom.leading_coefficient())
+    return RationalFunction(top, bottom)
+
+
+def clear_denominators(values: Sequence[Scalar]) -> tuple[Array, int | fmpz_mpoly]:
+    """Numerators over one denominator: integers if all the values are constant, and else polynomials."""
+    function = next((value for value in values if isinstance(value, RationalFunction)), None)
+    if function is None:
+        return over_common_denominator([value for value in values if isinstance(value, fmpq)])
+    parts = [function._parts(value) for value in values]
+    common = function.denominator
+    for _, bottom in parts:
+        common = common * (bottom / common.gcd(bottom))
+    return objects([top * (common / bottom) for top, bottom in parts]), common

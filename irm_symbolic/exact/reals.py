@@ -1,0 +1,101 @@
+"""What every number in a result can do, the two that have no formula (∞ and bounds), and comparison."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+from flint import arb, ctx, fmpq
+
+from irm_symbolic.budget import checkpoint
+from irm_symbolic.exact.rationals import ends
+
+BITS = 128
+"""The precision of a first enclosure. It is doubled for as long as a decision needs."""
+
+
+class Real(ABC):
+    """A real number or ±∞, known exactly or between certified bounds."""
+
+    @abstractmethod
+    def ball(self, bits: int = BITS) -> arb:
+        """A certified enclosure."""
+
+    @abstractmethod
+    def text(self) -> str | None:
+        """An exact formula that sympy parses, or None if there is none or it is too long."""
+
+    def bounds(self) -> tuple[fmpq, fmpq]:
+        """Rationals on either side of a finite number."""
+        return ends(self.ball())
+
+    def is_same(self, other: "Real") -> bool:
+        """Whether two exact numbers, whose first enclosures overlap, are equal."""
+        return self == other
+
+    def to_sympy(self) -> Any:
+        """The exact value as a sympy expression."""
+        import sympy
+
+        text = self.text()
+        if text is None:
+            raise ValueError("this number has no exact formula; use bounds()")
+        return sympy.sympify(text)  # The text is our own, made of digits and fixed names.
+
+    def __float__(self) -> float:
+        return float(sum(self.bounds(), arb(0)) / 2)
+
+    def __repr__(self) -> str:
+        return self.text() or f"≈{float(self)}"
+
+
+@dataclass(frozen=True, repr=False)
+class Infinity(Real):
+    sign: int = 1
+
+    def ball(self, bits: int = BITS) -> arb:
+        return arb.pos_inf() * self.sign
+
+    def text(self) -> str:
+        return "oo" if self.sign > 0 else "-oo"
+
+    def __float__(self) -> float:
+        return math.inf * self.sign
+
+
+INFINITY = Infinity()
+
+
+@dataclass(frozen=True, repr=False)
+class Bounds(Real):
+    """A number that is only proved to lie in [lower, upper]."""
+
+    lower: fmpq
+    upper: fmpq
+
+    def ball(self, bits: int = BITS) -> arb:
+        with ctx.workprec(bits):
+            return arb(self.lower).union(arb(self.upper))
+
+    def bounds(self) -> tuple[fmpq, fmpq]:
+        return self.lower, self.upper
+
+    def text(self) -> None:
+        return None
+
+
+def compare(left: Real, right: Real) -> int | None:
+    """The sign of left − right, or None where bounds overlap and so cannot tell."""
+    if isinstance(left, Infinity) or isinstance(right, Infinity):
+        a, b = (x.sign if isinstance(x, Infinity) else 0 for x in (left, right))
+        return (a > b) - (a < b)
+    if isinstance(left, Bounds) or isinstance(right, Bounds):
+        (a_low, a_high), (b_low, b_high) = left.bounds(), right.bounds()
+        return -1 if a_high < b_low else 1 if a_low > b_high else None
+    bits = BITS
+    while left.ball(bits).overlaps(right.ball(bits)):
+        if bits == BITS and left.is_same(right):
+            return 0
+        checkpoint()
+        bits *= 2
+    return -1 if left.ball(bits) < right.ball(bits) else 1

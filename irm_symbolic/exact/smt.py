@@ -1,0 +1,103 @@
+"""The real polynomial questions that are left to z3. Each can come back undecided."""
+
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from math import prod
+from typing import Any
+
+from flint import fmpq
+
+from irm_symbolic.budget import checkpoint, seconds_left
+from irm_symbolic.exact.algebraic import Algebraic
+from irm_symbolic.exact.boxes import Box, Point
+from irm_symbolic.exact.functions import Monomial
+
+_SECONDS = 10
+Polynomial = Mapping[Monomial, fmpq | int]
+
+
+class UndecidedError(Exception):
+    """z3 gave up."""
+
+
+def find_point(polynomial: Polynomial, relation: Callable[[Any, int], Any], box: Box) -> Point | None:
+    """A point of the box with `relation(polynomial, 0)`, rounded if irrational, or None if there is none."""
+    variables, constraints = _variables("t", box)
+    model = _solve([*constraints, relation(_expression(polynomial, variables), 0)])
+    if model is None:
+        return None
+    values = (model.eval(variable, model_completion=True) for variable in variables)
+    rounded = (value.approx(20) if hasattr(value, "approx") else value for value in values)
+    return tuple(fmpq(value.as_string()) for value in rounded)
+
+
+def has_zero_mixture(
+    vectors: Sequence[tuple[Sequence[Polynomial], Mapping[int, fmpq | Algebraic]]], box: Box
+) -> bool:
+    """Whether some vectors of polynomials, each at its own point of the box, mix to (1, 0, ..., 0).
+
+    Each vector comes with the coordinates of its point that are fixed. The weights are non-negative, and a
+    vector takes part only where its first entry is positive.
+    """
+    import z3
+
+    constraints, scaled = [], []
+    for number, (vector, fixed) in enumerate(vectors):
+        variables, inside = _variables(f"t{number}_", box)
+        weight = z3.Real(f"w{number}")
+        entries = [_expression(polynomial, variables) for polynomial in vector]
+        constraints += [*inside, weight >= 0, z3.Or(weight == 0, entries[0] > 0)]
+        constraints += [_equals(variables[axis], value) for axis, value in fixed.items()]
+        scaled.append([weight * entry for entry in entries])
+    totals = [z3.Sum(column) for column in zip(*scaled, strict=True)]
+    return _solve([*constraints, totals[0] == 1, *(total == 0 for total in totals[1:])]) is not None
+
+
+def _number(value: fmpq | int) -> Any:
+    import z3
+
+    return z3.RealVal(str(fmpq(value)))
+
+
+def _expression(polynomial: Polynomial, variables: Sequence[Any]) -> Any:
+    terms = (
+        prod(
+            (x for x, power in zip(variables, monomial, strict=True) for _ in range(power)), start=_number(c)
+        )
+        for monomial, c in polynomial.items()
+    )
+    return sum(terms, _number(0))
+
+
+def _variables(prefix: str, box: Box) -> tuple[list[Any], list[Any]]:
+    import z3
+
+    variables = [z3.Real(f"{prefix}{axis}") for axis in range(len(box))]
+    constraints = []
+    for x, interval in zip(variables, box, strict=True):
+        constraints.append((operator.gt if interval.low_open else operator.ge)(x, _number(interval.low)))
+        constraints.append((operator.lt if interval.high_open else operator.le)(x, _number(interval.high)))
+    return variables, constraints
+
+
+def _equals(variable: Any, value: fmpq | Algebraic) -> Any:
+    import z3
+
+    if isinstance(value, fmpq):
+        return variable == _number(value)
+    low, high = value.bounds()  # These isolate the root.
+    minimal = _expression({(k,): c for k, c in enumerate(value.polynomial.coeffs())}, [variable])
+    return z3.And(minimal == 0, variable >= _number(low), variable <= _number(high))
+
+
+def _solve(constraints: list[Any]) -> Any | None:
+    import z3
+
+    solver = z3.SolverFor("QF_NRA")
+    solver.set(timeout=max(1, int(1000 * min(_SECONDS, seconds_left()))))
+    solver.add(*constraints)
+    answer = solver.check()
+    if answer == z3.unknown:
+        checkpoint()
+        raise UndecidedError
+    return solver.model() if answer == z3.sat else None

@@ -1,0 +1,1 @@
+"""Text to model: scenario YAML, expressions and BIF."""

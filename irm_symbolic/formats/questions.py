@@ -1,0 +1,114 @@
+"""The keys of a scenario that pose the question: the domain set and the candidate class."""
+
+from collections.abc import Collection
+
+from irm_symbolic import limits
+from irm_symbolic.errors import Place, ScenarioError, quote
+from irm_symbolic.formats.documents import Entries, Node, Text, as_choice, as_entries, as_names, as_texts
+from irm_symbolic.formats.equations import parse_constant, parse_fixed, parse_range
+from irm_symbolic.model.expressions import Expression, Name
+from irm_symbolic.model.scenario import (
+    AllMaps,
+    CandidateClass,
+    DomainSet,
+    LinearGrid,
+    NamedMaps,
+    Stable,
+    Subsets,
+    Vary,
+)
+
+_CLASSES = ("subsets", "all", "maps", "linear")
+
+
+def read_domain_set(node: Node, variables: Collection[str], observed: Collection[str]) -> DomainSet:
+    kind, body = _single(as_entries(node, "`domains`"), ("stable", "vary"), "`domains`")
+    if kind == "stable":
+        stable = as_names(body, "`stable`", variables)
+        require_observed(stable, observed, body.place, "`stable`")
+        return Stable(stable, body.place)
+    entries = as_entries(body, "`vary`")
+    if not entries.values:
+        raise ScenarioError(
+            body.place, "`vary` names no parameter.", "Give one a range, as in {beta: [0, 1]}."
+        )
+    what = "`vary` has {} parameters"
+    limits.enforce(
+        len(entries.values), limits.VARIED_PARAMETERS, body.place, what, "Fix some under `parameters`."
+    )
+    for name, place in entries.keys.items():
+        if name in variables:
+            fix = "Vary a parameter that its equation names."
+            raise ScenarioError(place, f"`vary` names {quote(name)}, which is a variable.", fix)
+    ranges = {
+        name: parse_range(value, f"the range of {quote(name)}") for name, value in entries.values.items()
+    }
+    return Vary(ranges, body.place)
+
+
+def read_features(node: Node, variables: Collection[str]) -> CandidateClass:
+    if isinstance(node, Text):
+        kind, body = as_choice(node, "`features`", _CLASSES), Entries({}, {}, node.place)
+    else:
+        kind, options = _single(as_entries(node, "`features`"), _CLASSES, "`features`")
+        body = as_entries(options, f"`{kind}`")
+    if kind == "subsets":
+        return Subsets(node.place, _whole(body.only(["max_size"], "`subsets`"), "max_size", least=0))
+    if kind == "all":
+        return AllMaps(node.place, _whole(body.only(["max_values"], "`all`"), "max_values", least=1))
+    if kind == "linear":
+        return _linear(body.only(["grid", "rank"], "`linear`"), node.place)
+    if not body.values:
+        raise ScenarioError(
+            node.place, "`maps` names no map.", "Write, for instance, {maps: {parity: X1 * X2}}."
+        )
+    maps = {
+        name: tuple(read_component(item, variables) for item in as_texts(value, f"the map {quote(name)}"))
+        for name, value in body.values.items()
+    }
+    return NamedMaps(node.place, maps)
+
+
+def read_component(item: Text, variables: Collection[str]) -> Expression:
+    """One coordinate of a map: a variable, whatever its name looks like, or an expression."""
+    if item.text in variables:
+        return Expression(Name(item.text), item.text, item.place)
+    return parse_fixed(item, "a feature map")
+
+
+def require_observed(names: Collection[str], observed: Collection[str], place: Place, what: str) -> None:
+    for name in names:
+        if name not in observed:
+            fix = (
+                "It can use only the variables of X, which are those under `observed`, and never the target."
+            )
+            raise ScenarioError(place, f"{what} names {quote(name)}, which is not observed.", fix)
+
+
+def _single(entries: Entries, kinds: tuple[str, ...], what: str) -> tuple[str, Node]:
+    if len(entries.only(kinds, what).values) != 1:
+        raise ScenarioError(
+            entries.place, f"{what} takes exactly one of: {', '.join(kinds)}.", "Keep one of them."
+        )
+    return next(iter(entries.values.items()))
+
+
+def _whole(entries: Entries, key: str, least: int) -> int | None:
+    if key not in entries.values:
+        return None
+    node = entries.values[key]
+    value = parse_constant(node, f"`{key}`")
+    if value.q != 1 or not least <= value <= 10**9:
+        raise ScenarioError(
+            node.place, f"`{key}` is {quote(str(value))}.", f"Give a whole number from {least} to 10^9."
+        )
+    return int(value)
+
+
+def _linear(body: Entries, place: Place) -> LinearGrid:
+    items = as_texts(body.values["grid"], "`grid`") if "grid" in body.values else ()
+    if not items:
+        fix = "Write {linear: {grid: [-1, 0, 1], rank: 1}}."
+        raise ScenarioError(place, "on a finite model, `linear` needs a grid of entries.", fix)
+    grid = dict.fromkeys(parse_constant(item, "an entry of `grid`") for item in items)
+    return LinearGrid(place, tuple(grid), _whole(body, "rank", least=1) or 1)

@@ -1,0 +1,218 @@
+"""Scenario files, format 1."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import cast, get_args
+
+from irm_symbolic import limits
+from irm_symbolic.errors import Place, ScenarioError, quote
+from irm_symbolic.formats import documents
+from irm_symbolic.formats.bif import Network, read_bif
+from irm_symbolic.formats.definitions import inheriting, labels_of, read_definition, read_row
+from irm_symbolic.formats.documents import Entries, Node, Text, as_choice, as_entries, as_names, as_text
+from irm_symbolic.formats.equations import looks_like_range, parse_constant, parse_fixed
+from irm_symbolic.formats.overrides import overridden
+from irm_symbolic.formats.questions import read_domain_set, read_features
+from irm_symbolic.formats.usage import require_sound_names
+from irm_symbolic.model.expressions import Expression
+from irm_symbolic.model.scenario import (
+    Changes,
+    Definition,
+    Expectation,
+    Listed,
+    LossName,
+    Notion,
+    Scenario,
+    Subsets,
+)
+
+KEYS = (
+    *("format", "title", "source", "model", "network", "data", "target", "observed", "parameters", "train"),
+    *("test", "domains", "features", "loss", "invariance", "tolerance", "predictors", "objectives"),
+    *("weights", "expect"),
+)
+_RESERVED = {
+    "data": "Write the distributions as tables under `model`.",
+    "weights": "Remove it: every training domain has weight 1.",
+    "objectives": "Remove it: `check` solves the bi-level problem and ERM.",
+}
+
+
+def read_scenario(path: Path, overrides: Mapping[str, object]) -> Scenario:
+    data = documents.read_bytes(path, limits.SCENARIO_BYTES, Place(str(path)))
+    document = as_entries(documents.parse_yaml(data, str(path)), "a scenario")
+    scenario = _Reader(overridden(document, overrides), path).scenario()
+    require_sound_names(scenario, overrides)
+    return scenario
+
+
+def _unsupported(place: Place, what: str, fix: str) -> ScenarioError:
+    return ScenarioError(place, f"{what} is part of format 1, but this release does not support it.", fix)
+
+
+class _Reader:
+    def __init__(self, document: Entries, path: Path) -> None:
+        self.document, self.path = document, path
+        self.keys = document.values
+        self._require_supported()
+        self.network = self._network()
+        self.model = self._model()
+
+    def scenario(self) -> Scenario:
+        keys, model = self.keys, self.model
+        target = as_names(
+            self._required("target", "Name the variable to predict, as in target: Y."), "`target`", model
+        )
+        if not target:
+            raise ScenarioError(keys["target"].place, "`target` is empty.", "Name the variable to predict.")
+        observed = self._observed(target)
+        train, test = self._domains()
+        places = {key: self.document.keys.get(key, self.document.place) for key in KEYS}
+        labels = labels_of(model[target[0]]) if len(target) == 1 else set()
+        return Scenario(
+            title=self._free_text("title") or self.path.name,
+            source=self._free_text("source"),
+            model=model,
+            target=target,
+            observed=observed,
+            parameters={
+                name: self._parameter(name, node) for name, node in self._section("parameters").items()
+            },
+            train=train,
+            test=test,
+            domains=read_domain_set(keys["domains"], model, observed) if "domains" in keys else Listed(),
+            features=read_features(keys["features"], model)
+            if "features" in keys
+            else Subsets(places["observed"]),
+            loss=cast("LossName | None", self._choice("loss", get_args(LossName), "zero-one")),
+            invariance=cast(
+                "Notion", self._choice("invariance", get_args(Notion), "argmin") or "distribution"
+            ),
+            predictors={
+                name: read_row(node, f"the predictor {quote(name)}", labels)
+                for name, node in self._section("predictors").items()
+            },
+            expect=tuple(_expectations(self.keys.get("expect"))),
+            notes=self.network.notes,
+            places=places,
+        )
+
+    def _require_supported(self) -> None:
+        keys = self.keys
+        if "format" in keys and as_text(keys["format"], "`format`").text != "1":
+            cause = f"the format is {quote(as_text(keys['format'], '`format`').text)}, but this release reads format 1."
+            raise ScenarioError(keys["format"].place, cause, "Write format: 1, or use a newer release.")
+        self.document.only(KEYS, "the scenario")
+        for key, fix in _RESERVED.items():
+            if key in keys:
+                raise _unsupported(self.document.keys[key], f"`{key}`", fix)
+        if "tolerance" in keys and parse_constant(keys["tolerance"], "`tolerance`") != 0:
+            raise _unsupported(
+                keys["tolerance"].place, "a `tolerance` other than 0", "Remove it: invariance is exact."
+            )
+
+    def _required(self, key: str, fix: str) -> Node:
+        if key not in self.keys:
+            raise ScenarioError(self.document.place, f"the scenario has no `{key}`.", fix)
+        return self.keys[key]
+
+    def _section(self, key: str) -> dict[str, Node]:
+        return as_entries(self.keys[key], f"`{key}`").values if key in self.keys else {}
+
+    def _free_text(self, key: str) -> str | None:
+        if key not in self.keys or documents.is_empty(self.keys[key]):
+            return None
+        return as_text(self.keys[key], f"`{key}`").text
+
+    def _choice(self, key: str, choices: tuple[str, ...], reserved: str) -> str | None:
+        if key not in self.keys:
+            return None
+        if as_text(self.keys[key], f"`{key}`").text == reserved:
+            raise _unsupported(self.keys[key].place, f"`{key}: {reserved}`", f"Use {' or '.join(choices)}.")
+        return as_choice(self.keys[key], f"`{key}`", choices)
+
+    def _network(self) -> Network:
+        if "network" not in self.keys:
+            return Network({}, ())
+        name = as_text(self.keys["network"], "`network`")
+        if name.text.lower().endswith(".json"):
+            raise _unsupported(name.place, "a Gaussian network", "Use a BIF file.")
+        return read_bif(self.path.parent / name.text, name.place)
+
+    def _model(self) -> dict[str, Definition]:
+        nodes, model = self._section("model"), dict(self.network.definitions)
+        variables = dict.fromkeys([*model, *nodes])
+        if not variables:
+            fix = "Define them under `model`, or name a BIF file under `network`."
+            raise ScenarioError(self.document.place, "the scenario has no variables.", fix)
+        for name, node in nodes.items():
+            model[name] = inheriting(read_definition(name, node, variables, model.get(name)), model.get(name))
+        return model
+
+    def _observed(self, target: tuple[str, ...]) -> tuple[str, ...]:
+        if "observed" not in self.keys:
+            return tuple(name for name in self.model if name not in target)
+        observed = as_names(self.keys["observed"], "`observed`", self.model)
+        for name in target:
+            if name in observed:
+                cause = f"the target {quote(name)} is listed under `observed`."
+                raise ScenarioError(self.keys["observed"].place, cause, "Remove it: `observed` is X alone.")
+        return observed
+
+    def _parameter(self, name: str, node: Node) -> Expression:
+        what = f"the parameter {quote(name)}"
+        if name in self.model:
+            fix = "Rename the parameter. To intervene on the variable, set it inside a domain."
+            raise ScenarioError(node.place, f"{what} has the name of a variable.", fix)
+        if looks_like_range(node):
+            fix = f"Give it a number, here or with --set {name}=VALUE. To let it range over E, put it under `domains: vary:`."
+            raise _unsupported(node.place, f"a symbolic range for {what}", fix)
+        if isinstance(node, Entries):
+            fix = "Only a variable of the model can be given a table or an equation. Check the name."
+            raise ScenarioError(
+                node.place, f"{quote(name)} is not a variable, but it is given a mapping.", fix
+            )
+        if documents.is_empty(node) and name.isdigit():
+            raise ScenarioError(
+                node.place, f"{quote(name)} has no value.", "A decimal is written with a point, as in 0.5."
+            )
+        expression = parse_fixed(node, f"{what}, which is not a variable,")
+        for used in expression.names:
+            if used in self.model:
+                fix = "A parameter is a number, or an expression in other parameters. Define a variable under `model`."
+                raise ScenarioError(node.place, f"{what} names the variable {quote(used)}.", fix)
+        return expression
+
+    def _domains(self) -> tuple[tuple[Changes, ...], tuple[Changes, ...]]:
+        fix = "List the training domains, as in train: {e1: {beta: 0.1}, e2: {beta: 0.2}}."
+        node = self._required("train", fix)
+        train, test = (
+            tuple(self._changes(name, changes) for name, changes in self._section(key).items())
+            for key in ("train", "test")
+        )
+        if not train:
+            raise ScenarioError(node.place, "`train` has no domain.", fix)
+        for changes in test:
+            if changes.name in self._section("train"):
+                cause = f"the domain {quote(changes.name)} is under both `train` and `test`."
+                raise ScenarioError(changes.place, cause, "Give the two different names.")
+        return train, test
+
+    def _changes(self, domain: str, node: Node) -> Changes:
+        parameters, definitions = {}, {}
+        for name, value in as_entries(node, f"the domain {quote(domain)}").values.items():
+            if name in self.model:
+                definitions[name] = read_definition(name, value, self.model, self.model[name])
+            else:
+                parameters[name] = self._parameter(name, value)
+        return Changes(domain, node.place, parameters, definitions)
+
+
+def _expectations(node: Node | None, prefix: str = "") -> Iterator[Expectation]:
+    """Nested mappings spell out longer paths."""
+    entries = as_entries(node or Text("", Place("")), "`expect`")
+    for key, value in entries.values.items():
+        if isinstance(value, Entries) and value.values:
+            yield from _expectations(value, f"{prefix}{key}.")
+        else:
+            yield Expectation(prefix + key, documents.plain(value), entries.keys[key])

@@ -1,0 +1,62 @@
+"""The exact values that `expect` can state: rationals, ∞, and sums of logarithms or one square root."""
+
+from flint import fmpq, fmpq_poly
+
+from irm_symbolic.errors import Place, quote
+from irm_symbolic.exact.algebraic import Algebraic, image, real_roots
+from irm_symbolic.exact.reals import INFINITY, Real, compare
+from irm_symbolic.exact.sums import Sum
+from irm_symbolic.formats.equations import parse_expression
+from irm_symbolic.model.evaluation import located
+from irm_symbolic.model.expressions import Call, Constant, Node
+from irm_symbolic.model.operations import OPERATIONS, MeaninglessError
+
+_INFINITE = ("oo", "inf", ".inf", "infinity", "∞")
+_FIX = "Write a value such as 3/4, oo, log(4) - 3/4*log(3) or (5 + sqrt(7))/8."
+
+
+def parse_value(text: str, place: Place) -> Real:
+    """
+    >>> parse_value("log(4) - 3/4*log(3)", Place("")), parse_value("(5 + sqrt(28))/8", Place(""))
+    (2*log(2) - 3*log(3)/4, 5/8 + sqrt(7)/4)
+    """
+    if text.lower().removeprefix("+") in _INFINITE:
+        return INFINITY
+    expression = parse_expression(text, place, {"log": 1, "sqrt": 1})
+    with located(place, lambda: f"{quote(text)} is not a value that `expect` can read: "):
+        return _value(expression.root)
+
+
+def _value(node: Node) -> Sum | Algebraic:
+    if isinstance(node, Constant) and isinstance(node.value, fmpq):
+        return Sum(node.value)
+    if not isinstance(node, Call) or node.function not in ("+", "-", "*", "/", "^", "log", "sqrt"):
+        raise MeaninglessError("it is not a number", _FIX)
+    values = [_value(argument) for argument in node.arguments]
+    rationals = [value.rational if isinstance(value, Sum) else None for value in values]
+    match node.function, values, rationals:
+        case "log", _, [fmpq() as x] if x > 0:
+            return Sum.log(x)
+        case "sqrt", _, [fmpq() as x] if x >= 0:
+            return next(root for root in real_roots(fmpq_poly([-x, 0, 1])) if compare(root, Sum()) != -1)
+        case symbol, _, [fmpq() as x, fmpq() as y]:
+            return Sum(OPERATIONS[symbol](x, y))
+        case "+" | "-" as symbol, [Sum() as a, Sum() as b], _:
+            return a + b if symbol == "+" else a - b
+        case "+" | "-" as symbol, [a, _], [None, fmpq() as y]:
+            return _affine(a, fmpq(1), y if symbol == "+" else -y)
+        case "+" | "-" as symbol, [_, b], [fmpq() as x, None]:
+            return _affine(b, fmpq(1 if symbol == "+" else -1), x)
+        case ("*", [a, _], [None, fmpq() as y]) | ("*", [_, a], [fmpq() as y, None]):
+            return _affine(a, y, fmpq(0))
+        case "/", [a, _], [None, fmpq() as y] if y:
+            return _affine(a, 1 / y, fmpq(0))
+    raise MeaninglessError("it is neither a sum of logarithms nor a rational with one square root", _FIX)
+
+
+def _affine(value: Sum | Algebraic, slope: fmpq, shift: fmpq) -> Sum | Algebraic:
+    return (
+        value * slope + shift
+        if isinstance(value, Sum)
+        else image(value, fmpq_poly([shift, slope]), fmpq_poly([1]))
+    )

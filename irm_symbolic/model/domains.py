@@ -1,0 +1,83 @@
+"""Finite domains: each is a directed acyclic graph with an exact table at every node."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import networkx as nx
+import numpy as np
+from flint import fmpq, fmpz_mpoly
+
+from irm_symbolic.exact.boxes import Box, Range
+from irm_symbolic.exact.rationals import Array, objects
+from irm_symbolic.model.variables import Scope, Variable, aligned
+
+
+@dataclass(frozen=True, eq=False)
+class Mechanism:
+    """P(variable | parents) = weights / denominator, with an axis for each parent and the variable's last.
+
+    The weights are integers, or, in the model of a box, polynomials in its coordinates.
+    """
+
+    variable: Variable
+    parents: Scope
+    weights: Array
+    denominator: int | fmpz_mpoly
+
+    @property
+    def scope(self) -> Scope:
+        return (*self.parents, self.variable)
+
+    def is_same(self, other: "Mechanism") -> bool:
+        """Whether the two are one conditional law, however they were written."""
+        if self is other:
+            return True
+        union = tuple(dict.fromkeys(self.scope + other.scope))
+        left = aligned(self.weights * objects([other.denominator]), self.scope, union)
+        right = aligned(other.weights * objects([self.denominator]), other.scope, union)
+        return bool(np.all(left == right))
+
+
+@dataclass(frozen=True, eq=False)
+class Domain:
+    """One distribution over all the variables, or a box of them."""
+
+    name: str
+    mechanisms: Mapping[Variable, Mechanism]
+
+    @cached_property
+    def graph(self) -> "nx.DiGraph[Variable]":
+        graph: nx.DiGraph[Variable] = nx.DiGraph()
+        for variable, mechanism in self.mechanisms.items():
+            graph.add_node(variable, mechanism=mechanism)
+            graph.add_edges_from((parent, variable) for parent in mechanism.parents)
+        return graph
+
+
+@dataclass(frozen=True, eq=False)
+class ParametricDomain(Domain):
+    """The model with some parameters left to range over a box."""
+
+    ranges: Mapping[str, Range]
+
+    @cached_property
+    def box(self) -> Box:
+        return tuple(span.interval for span in self.ranges.values())
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """All that a finite scenario means. `constants` are the parameters that maps and predictors can name."""
+
+    variables: Mapping[str, Variable]
+    target: Scope
+    observed: Scope
+    train: tuple[Domain, ...]
+    test: tuple[Domain, ...]
+    parametric: ParametricDomain | None
+    constants: Mapping[str, fmpq]
+
+    @property
+    def listed(self) -> tuple[Domain, ...]:
+        return self.train + self.test

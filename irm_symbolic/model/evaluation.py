@@ -1,0 +1,170 @@
+"""The exact law of an equation, given values for its names."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import product
+from math import prod
+from typing import TypeAlias
+
+from flint import fmpq
+
+from irm_symbolic import limits
+from irm_symbolic.errors import Place, ScenarioError, shorten
+from irm_symbolic.exact.boxes import Box, Point, centre
+from irm_symbolic.exact.functions import RationalFunction, Scalar, value_at
+from irm_symbolic.exact.signs import negative_point, zero_point
+from irm_symbolic.exact.smt import UndecidedError
+from irm_symbolic.model.expressions import Call, Comparison, Constant, Name, Node
+from irm_symbolic.model.operations import OPERATIONS, MeaninglessError, Operand, compared, number, scalar
+
+Law: TypeAlias = list[tuple[Operand, Scalar]]
+"""Outcomes and their probabilities. An outcome of probability zero is kept: it is still a value."""
+
+_ONE = fmpq(1)
+_COINS = {"bernoulli": (fmpq(0), fmpq(1)), "rademacher": (fmpq(1), fmpq(-1))}
+
+
+@contextmanager
+def located(place: Place, context: Callable[[], str] = str) -> Iterator[None]:
+    """Give a place to an operation that fails inside. `context` is the start of the sentence."""
+    try:
+        yield
+    except MeaninglessError as error:
+        raise ScenarioError(place, f"{context()}{error.cause}.", error.fix) from None
+
+
+class Evaluator:
+    """Evaluates equations within a limit on work, and holds each probability to [0, 1] on the whole box."""
+
+    def __init__(self, box: Box = (), describe: Callable[[Point], str] = str) -> None:
+        self._box, self._describe = box, describe
+        self._probabilities: set[RationalFunction] = set()
+        self._divisors: set[RationalFunction] = set()
+        self._steps = 0
+
+    def law(self, node: Node, bindings: Mapping[str, Operand]) -> Law:
+        match node:
+            case Constant(value):
+                return [(value, _ONE)]
+            case Name(name):
+                return [(bindings[name], _ONE)]
+            case Comparison(operators, arguments):
+                return self._applied(lambda *operands: compared(operators, operands), arguments, bindings)
+            case Call("if", (condition, then, otherwise)):
+                truths = _merged((fmpq(int(number(c) != 0)), p) for c, p in self.law(condition, bindings))
+                return self._mixed(
+                    (self.law(then if truth else otherwise, bindings), p) for truth, p in truths
+                )
+            case Call("choice", arguments):
+                options = [option for argument in arguments for option in self._options(argument, bindings)]
+                return self._mixed((option, fmpq(1, len(options))) for option in options)
+            case Call("bernoulli" | "rademacher" as coin, (argument,)):
+                return self._coin(_COINS[coin], argument, bindings)
+            case Call("/" | "^" as function, arguments) if self._box:
+                return self._applied(lambda a, b: self._divided(function, a, b), arguments, bindings)
+        return self._applied(OPERATIONS[node.function], node.arguments, bindings)
+
+    def value(self, node: Node, bindings: Mapping[str, Operand]) -> Operand:
+        """The value of an expression that has no noise."""
+        ((value, _),) = self.law(node, bindings)
+        return value
+
+    def probability(self, operand: Operand) -> Scalar:
+        value = scalar(operand)
+        if isinstance(value, fmpq):
+            if not 0 <= value <= 1:
+                cause = f"a probability is {shorten(str(value))}, outside [0, 1]"
+                raise MeaninglessError(cause, "Write a probability as 0.25, 1/4 or 25%.")
+        elif value not in self._probabilities:
+            sign = 1 if value_at(value.denominator, centre(self._box)) > 0 else -1
+            for side in (value.numerator, value.denominator - value.numerator):
+                with _proving("a probability stays in [0, 1]"):
+                    point = negative_point(side * sign, self._box)
+                if point is not None:
+                    cause = f"a probability is {shorten(str(value.at(point)))} at {self._describe(point)}"
+                    raise MeaninglessError(f"{cause}, outside [0, 1]", "Narrow the range under `vary`.")
+            self._probabilities.add(value)
+        return value
+
+    def _coin(self, sides: tuple[fmpq, fmpq], argument: Node, bindings: Mapping[str, Operand]) -> Law:
+        chances = [(self.probability(p), weight) for p, weight in self.law(argument, bindings)]
+        chance = sum((p * weight for p, weight in chances), fmpq(0))
+        return [(sides[0], 1 - chance), (sides[1], chance)]
+
+    def _options(self, node: Node, bindings: Mapping[str, Operand]) -> list[Law]:
+        if not (isinstance(node, Call) and node.function == "grid"):
+            return [self.law(node, bindings)]
+        low, high, points = (number(self.value(argument, bindings)) for argument in node.arguments)
+        if points.q != 1 or not 2 <= points <= limits.VALUES:
+            raise MeaninglessError(
+                f"a grid has {shorten(str(points))} points",
+                f"Its third argument is a whole number from 2 to the limit of {limits.VALUES:,}.",
+            )
+        return [[(low + (high - low) * k / (points - 1), _ONE)] for k in range(int(points))]
+
+    def _divided(self, function: str, left: Operand, right: Operand) -> Operand:
+        """A quotient or a power. A divisor that vanishes in the box is an error even if it cancels."""
+        divisor = right if function == "/" else left if number(right) < 0 else None
+        if isinstance(divisor, RationalFunction) and divisor not in self._divisors:
+            with _proving("a divisor stays away from zero"):
+                point = zero_point(divisor.numerator, self._box)
+            if point is not None:
+                raise MeaninglessError(
+                    f"there is a division by zero at {self._describe(point)}",
+                    "Leave that point out of the range under `vary`; an open end is written (0, 1].",
+                )
+            self._divisors.add(divisor)
+        result: Operand = OPERATIONS[function](left, right)
+        return result
+
+    def _applied(
+        self, operation: Callable[..., Operand], arguments: Sequence[Node], bindings: Mapping[str, Operand]
+    ) -> Law:
+        laws = [self.law(argument, bindings) for argument in arguments]
+        combinations = prod(map(len, laws))
+        self._spend(combinations)
+        if combinations == 1:
+            return [(operation(*[law[0][0] for law in laws]), _ONE)]
+        outcomes = (zip(*combination, strict=True) for combination in product(*laws))
+        return _merged((operation(*operands), prod(chances)) for operands, chances in outcomes)
+
+    def _mixed(self, components: Iterable[tuple[Law, Scalar]]) -> Law:
+        outcomes = [(value, p * weight) for law, weight in components for value, p in law]
+        self._spend(len(outcomes))
+        return _merged(outcomes)
+
+    def _spend(self, steps: int) -> None:
+        self._steps += steps
+        if self._steps > limits.EQUATION_STEPS:
+            raise MeaninglessError(
+                f"the equation takes more than the limit of {limits.EQUATION_STEPS:,} steps to tabulate",
+                "Use coarser grids, or split it into several variables.",
+            )
+
+
+class ValueEvaluator(Evaluator):
+    """Finds which values an equation can produce, without a look at its probabilities."""
+
+    def _coin(self, sides: tuple[fmpq, fmpq], argument: Node, bindings: Mapping[str, Operand]) -> Law:
+        return [(side, fmpq(1, 2)) for side in sides]
+
+
+def _merged(outcomes: Iterable[tuple[Operand, Scalar]]) -> Law:
+    law: dict[str, tuple[Operand, Scalar]] = {}
+    for value, chance in outcomes:
+        key = repr(value)  # Far quicker than the hash of an fmpq.
+        law[key] = (value, law[key][1] + chance if key in law else chance)
+    if len(law) > limits.VALUES:
+        raise MeaninglessError(
+            f"the equation has {len(law):,} values; the limit is {limits.VALUES:,}", "Use coarser grids."
+        )
+    return list(law.values())
+
+
+@contextmanager
+def _proving(claim: str) -> Iterator[None]:
+    try:
+        yield
+    except UndecidedError:
+        cause = f"it could not be proved that {claim} on the box"
+        raise MeaninglessError(cause, "Narrow the ranges under `vary`, or vary fewer parameters.") from None

@@ -1,0 +1,180 @@
+"""Feature maps Φ on a finite X. Each is stored over just the variables that it uses."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from flint import fmpq
+
+from irm_symbolic.exact.sums import multiple_text, sum_text
+from irm_symbolic.model.variables import (
+    Assignment,
+    Indices,
+    Scope,
+    assignment,
+    label,
+    lifted,
+    names,
+    shape,
+    size,
+    values_at,
+)
+
+
+def renumbered(numbers: Indices) -> tuple[Indices, Indices]:
+    """The same partition with its parts numbered as they first appear, and the first member of each."""
+    _, first, inverse = np.unique(numbers, return_index=True, return_inverse=True)
+    order = np.argsort(first)
+    return np.argsort(order)[inverse], first[order]
+
+
+def numbered(keys: Sequence[object]) -> tuple[Indices, Indices]:
+    """Number equal keys alike, as they first appear, and give the first position of each."""
+    numbers: dict[object, int] = {}
+    return renumbered(np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.intp))
+
+
+def narrowed(function: Indices, scope: Scope) -> tuple[Indices, Scope]:
+    """The same function over only the variables that it depends on."""
+    array, kept = function.reshape(shape(scope)), []
+    for axis, variable in enumerate(scope):
+        if (array == array.take([0], axis)).all():
+            array = array.take([0], axis)
+        else:
+            kept.append(variable)
+    return array.reshape(-1), tuple(kept)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FeatureMap:
+    """A partition of X into cells, which are numbered from 0."""
+
+    scope: Scope
+
+    def __repr__(self) -> str:
+        return self.name
+
+    @property
+    def name(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def cells(self) -> Indices:
+        """The cell of each point of the scope."""
+        raise NotImplementedError
+
+    @property
+    def variables(self) -> tuple[str, ...] | None:
+        """The variables that it projects on, if it is a projection."""
+        cells, scope = narrowed(self.cells, self.scope)
+        return names(scope) if len(np.unique(cells)) == len(cells) else None
+
+    def describe(self, cell: int) -> Assignment:
+        raise NotImplementedError
+
+    def cells_over(self, wider: Scope) -> Indices:
+        return lifted(self.cells, self.scope, wider)
+
+    def is_equivalent(self, other: "FeatureMap") -> bool:
+        """Whether the two differ only in what their cells are called."""
+        union = tuple(dict.fromkeys(self.scope + other.scope))
+        return np.array_equal(renumbered(self.cells_over(union))[0], renumbered(other.cells_over(union))[0])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Projection(FeatureMap):
+    alias: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.alias or (f"{{{', '.join(names(self.scope))}}}" if self.scope else "∅")
+
+    @property
+    def cells(self) -> Indices:
+        return np.arange(size(self.scope))
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return names(self.scope)
+
+    def describe(self, cell: int) -> Assignment:
+        return assignment(self.scope, cell)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Formula(FeatureMap):
+    """A map given by expressions. `levels` has their values on each cell."""
+
+    title: str
+    assigned: Indices
+    components: tuple[str, ...]
+    levels: Sequence[tuple[object, ...]]
+
+    @property
+    def name(self) -> str:
+        return self.title
+
+    @property
+    def cells(self) -> Indices:
+        return self.assigned
+
+    def describe(self, cell: int) -> Assignment:
+        return dict(zip(self.components, map(str, self.levels[cell]), strict=True))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LinearMap(FeatureMap):
+    rows: tuple[tuple[fmpq, ...], ...]
+    assigned: Indices
+
+    @property
+    def name(self) -> str:
+        return self._components[0] if len(self.rows) == 1 else f"({', '.join(self._components)})"
+
+    @property
+    def cells(self) -> Indices:
+        return self.assigned
+
+    def describe(self, cell: int) -> Assignment:
+        x = values_at(self.scope, int(np.argmax(self.assigned == cell)))
+        return {text: str(np.dot(row, x)) for text, row in zip(self._components, self.rows, strict=True)}  # type: ignore[arg-type]
+
+    @property
+    def _components(self) -> list[str]:
+        terms = (
+            [multiple_text(c, v.name) for c, v in zip(row, self.scope, strict=True) if c] for row in self.rows
+        )
+        return [sum_text(row) or "0" for row in terms]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Partition(FeatureMap):
+    """A map known only by its cells, each a bit mask of points."""
+
+    masks: tuple[int, ...]
+
+    @cached_property
+    def members(self) -> list[list[int]]:
+        return sorted(
+            [point for point in range(size(self.scope)) if mask >> point & 1] for mask in self.masks
+        )
+
+    @property
+    def name(self) -> str:
+        if self.variables is not None:
+            return Projection(tuple(v for v in self.scope if v.name in self.variables)).name
+        return f"[{' | '.join(map(self._points, range(len(self.masks))))}]"
+
+    @cached_property
+    def cells(self) -> Indices:
+        cells = np.empty(size(self.scope), dtype=np.intp)
+        for cell, points in enumerate(self.members):
+            cells[points] = cell
+        return cells
+
+    def describe(self, cell: int) -> Assignment:
+        return {f"({','.join(names(self.scope))})": self._points(cell)}
+
+    def _points(self, cell: int) -> str:
+        return " ".join(f"({label(self.scope, point).replace(', ', ',')})" for point in self.members[cell])

@@ -1,0 +1,130 @@
+"""What the operators and the plain functions of an equation do to values."""
+
+import operator
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from math import prod
+from typing import Any, TypeAlias
+
+from flint import fmpq
+
+from irm_symbolic import limits
+from irm_symbolic.errors import quote, shorten
+from irm_symbolic.exact.functions import RationalFunction, Scalar
+from irm_symbolic.model.variables import identity
+
+Operand: TypeAlias = fmpq | str | RationalFunction
+_BITS = limits.DIGITS * 10 // 3
+_ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+class MeaninglessError(Exception):
+    """An operation has no value here. The caller knows the place, and turns this into a `ScenarioError`."""
+
+    def __init__(self, cause: str, fix: str) -> None:
+        self.cause, self.fix = cause, fix
+
+
+def scalar(operand: Operand) -> Scalar:
+    if isinstance(operand, str):
+        raise MeaninglessError(
+            f"the label {quote(operand)} is used as a number",
+            "Labels can only be compared with == or !=, as in: 1 if smoke == 'yes' else 0.",
+        )
+    return operand
+
+
+def fixed(operand: Operand) -> fmpq | str:
+    if isinstance(operand, RationalFunction):
+        raise MeaninglessError(
+            "a parameter with a range decides a value or a comparison",
+            "In a finite model it may appear only inside probabilities, joined by + - * / and integer powers.",
+        )
+    return operand
+
+
+def number(operand: Operand) -> fmpq:
+    return fmpq(fixed(scalar(operand)))  # type: ignore[arg-type]
+
+
+def bounded(value: Scalar) -> Scalar:
+    """The value, unless it has grown past the limits."""
+    _enforce_growth(value, 1)
+    return value
+
+
+def _enforce_growth(value: Scalar, power: int) -> None:
+    if isinstance(value, fmpq):
+        bits = value.height_bits() - 1
+    else:
+        degrees = [degree * power for degree in value.degrees]
+        if max(degrees) > limits.DEGREE or prod(degree + 1 for degree in degrees) > limits.BOX_COEFFICIENTS:
+            raise MeaninglessError(
+                "a probability has too high a degree in the varied parameters; the limit is "
+                f"{limits.DEGREE} in each, and {limits.BOX_COEFFICIENTS:,} coefficients in all",
+                "Lower the powers, or fix a parameter instead of varying it.",
+            )
+        bits = max(c.bit_length() for c in (*value.numerator.coeffs(), *value.denominator.coeffs()))
+    if bits * power > _BITS:
+        raise MeaninglessError(
+            f"a number grows past the limit of {limits.DIGITS:,} digits",
+            "Use smaller powers or shorter numbers.",
+        )
+
+
+def _nonzero(divisor: Scalar) -> Scalar:
+    if divisor == 0:
+        raise MeaninglessError("there is a division by zero", "Guard it, as in: 1/X if X != 0 else 0.")
+    return divisor
+
+
+def _power(base: Operand, exponent: Operand) -> Scalar:
+    power = number(exponent)
+    if power.q != 1:
+        raise MeaninglessError(
+            f"the power {shorten(str(power))} is not an integer", "Only integer powers are exact."
+        )
+    if abs(power) > limits.EXPONENT:
+        cause = f"the power {shorten(str(power), 20)} is past the limit of {limits.EXPONENT:,}"
+        raise MeaninglessError(cause, "Use a smaller power.")
+    _enforce_growth(scalar(base), abs(int(power)))
+    return (_nonzero(scalar(base)) if power < 0 else scalar(base)) ** int(power)
+
+
+def _mod(dividend: Operand, divisor: Operand) -> fmpq:
+    return number(dividend) - number(divisor) * (number(dividend) / number(_nonzero(number(divisor)))).floor()
+
+
+def _xor(*operands: Operand) -> fmpq:
+    bits = [number(operand) for operand in operands]
+    if (other := next((bit for bit in bits if bit not in (0, 1)), None)) is not None:
+        raise MeaninglessError(
+            f"xor is given {shorten(str(other))}, but takes only 0 and 1",
+            "For values of ±1, multiply instead.",
+        )
+    return fmpq(bits.count(fmpq(1)) % 2)
+
+
+def compared(operators: Sequence[str], operands: Sequence[Operand]) -> fmpq:
+    def holds(symbol: str, left: Operand, right: Operand) -> bool:
+        if symbol in _ORDER:
+            return bool(_ORDER[symbol](number(left), number(right)))
+        return (identity(fixed(left)) == identity(fixed(right))) == (symbol == "==")
+
+    return fmpq(int(all(holds(s, *pair) for s, pair in zip(operators, pairwise(operands), strict=True))))
+
+
+OPERATIONS: dict[str, Callable[..., Any]] = {
+    "+": lambda a, b: bounded(scalar(a) + scalar(b)),
+    "-": lambda a, b: bounded(scalar(a) - scalar(b)),
+    "*": lambda a, b: bounded(scalar(a) * scalar(b)),
+    "/": lambda a, b: bounded(scalar(a) / _nonzero(scalar(b))),
+    "^": _power,
+    "not": lambda a: fmpq(int(number(a) == 0)),
+    "xor": _xor,
+    "abs": lambda a: abs(number(a)),
+    "sign": lambda a: fmpq((number(a) > 0) - (number(a) < 0)),
+    "min": lambda *operands: min(map(number, operands)),
+    "max": lambda *operands: max(map(number, operands)),
+    "mod": _mod,
+}

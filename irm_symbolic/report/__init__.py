@@ -1,0 +1,1 @@
+"""Results to JSON and to the terminal. No mathematics."""

@@ -1,0 +1,148 @@
+"""The `expect` lines of a scenario, held against the result."""
+
+import json
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from flint import fmpq
+
+from irm_symbolic.errors import ScenarioError, quote, shorten
+from irm_symbolic.exact.rationals import from_float
+from irm_symbolic.exact.reals import Real, compare
+from irm_symbolic.formats.values import parse_value
+from irm_symbolic.model.scenario import Expectation
+from irm_symbolic.model.variables import as_number, identity
+from irm_symbolic.report.documents import Tree, plain
+from irm_symbolic.report.numbers import Quantity, in_full
+from irm_symbolic.report.paths import MISSING, look_up, resolve
+
+_WORDS = {"true": True, "yes": True, "false": False, "no": False, "null": None, "~": None, "": None}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`holds` is None where the result is too incomplete, or only bounded too loosely, to tell."""
+
+    expectation: Expectation
+    expected: str
+    found: str
+    holds: bool | None
+
+    def complaint(self) -> str:
+        line = self.expectation
+        verb = "fails" if self.holds is False else "cannot be confirmed"
+        is_rounded = (
+            "." in self.expected and self.found[:1] not in "[{" and ("≈" in self.found or self.holds is None)
+        )
+        hint = f" Numbers are exact; to compare digits, use {line.path}.approx." if is_rounded else ""
+        return f"{line.place}: `expect` {verb}: {line.path} is {self.found}, where {self.expected} is expected.{hint}"
+
+    def to_dict(self) -> dict[str, Any]:
+        line = self.expectation
+        return {
+            "path": line.path,
+            "line": line.place.line,
+            "expected": self.expected,
+            "found": self.found,
+            "holds": self.holds,
+        }
+
+
+class Expected:
+    """One line. Its path and its number are checked when it is made, before any work is done."""
+
+    def __init__(self, line: Expectation) -> None:
+        self.line = line
+        self.keys, is_number = resolve(line.path, line.place)
+        if self.keys[0] == "expect":
+            raise ScenarioError(line.place, "`expect` cannot be about itself.", "Remove this line.")
+        self.number: Real | None = None
+        text = line.value
+        if is_number and not isinstance(text, str):
+            raise ScenarioError(
+                line.place, f"in `expect`, {quote(line.path)} is one number.", "Write one, such as 3/4."
+            )
+        if (
+            is_number
+            and isinstance(text, str)
+            and text.lower() not in _WORDS
+            and not text.startswith("CRootOf")
+        ):
+            self.number = parse_value(text, line.place)
+
+    def outcome(self, tree: Tree, is_decided: bool) -> Outcome:
+        found, value = look_up(tree, self.keys), self.line.value
+        holds = _matches(value, found)
+        if self.number is not None and isinstance(found, Quantity):
+            order = compare(self.number, found.value)
+            holds = None if order is None else order == 0
+        if not is_decided and not holds and _is_open(found):
+            holds = None
+        return Outcome(self.line, _shown(value), _shown(found), holds)
+
+
+def _is_open(found: Any) -> bool:
+    if isinstance(found, dict):
+        return found.get("why") == "undecided"
+    return any(found is other for other in (None, MISSING)) or found in ("undecided", [])
+
+
+def _shown(node: Any) -> str:
+    if isinstance(node, Quantity):
+        return in_full(node.value)
+    if isinstance(node, list | tuple):
+        return shorten(f"[{', '.join(map(_shown, node))}]", 200)
+    if isinstance(node, dict) and ("name" in node or "holds" in node):
+        return _shown(node.get("name", node.get("holds")))
+    if isinstance(node, str):
+        return shorten(node, 200)
+    return "nothing" if node is MISSING else shorten(json.dumps(plain(node), ensure_ascii=False), 200)
+
+
+def _matches(expected: Any, found: Any) -> bool | None:
+    match found:
+        case Quantity():
+            return isinstance(expected, str) and expected == found.value.text()
+        case {"holds": holds} if isinstance(expected, str):
+            return _matches(expected, holds)
+        case {"map": feature} if not isinstance(expected, dict) or "map" not in expected:
+            return _matches(expected, feature)
+        case {"name": name}:
+            variables = found.get("variables")
+            return (
+                expected == name
+                if isinstance(expected, str)
+                else variables is not None and set(expected) == set(variables)
+            )
+        case dict():
+            return (
+                isinstance(expected, dict)
+                and expected.keys() == found.keys()
+                and all(_matches(expected[k], found[k]) for k in found)
+            )
+        case list() | tuple():
+            return isinstance(expected, list) and _same_members(expected, list(found))
+    return isinstance(expected, str) and _same_scalar(expected, found)
+
+
+def _same_members(expected: list[Any], found: list[Any]) -> bool:
+    for item in expected:
+        position = next((k for k, other in enumerate(found) if _matches(item, other)), None)
+        if position is None:
+            return False
+        del found[position]
+    return not found
+
+
+def _same_scalar(expected: str, found: Any) -> bool:
+    """An `approx` is compared to the digits that are given."""
+    if found is None or found is MISSING or isinstance(found, bool):
+        return _WORDS.get(expected.lower(), expected) is (None if found is MISSING else found)
+    if not isinstance(found, float):
+        return identity(expected) == identity(str(found))
+    number = as_number(expected)
+    if number is None or not expected.isascii() or any(sign in expected for sign in "/% "):
+        return number is not None and float(number) == found
+    unit = fmpq(10) ** int(Decimal(expected).as_tuple().exponent)
+    return float(expected) == found or abs(from_float(found) - number) <= unit / 2

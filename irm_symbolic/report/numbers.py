@@ -1,0 +1,84 @@
+"""Numbers, as JSON and as short text."""
+
+import math
+from dataclasses import dataclass
+from decimal import MAX_EMAX, MIN_EMIN, ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
+from typing import Any
+
+from flint import fmpq
+
+from irm_symbolic.exact.rationals import from_float, rational_text
+from irm_symbolic.exact.reals import Bounds, Infinity, Real
+from irm_symbolic.exact.sums import Sum
+
+_BOUND_DIGITS = 16
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A number on its way into a document. Only a supremum says whether it is attained."""
+
+    value: Real
+    is_supremum: bool = False
+    attained: bool | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        approximation = float(self.value)
+        is_finite = math.isfinite(approximation)
+        result: dict[str, Any] = {"exact": self.value.text(), "approx": approximation if is_finite else None}
+        if result["exact"] is None:
+            ends = [*self.value.bounds(), *([from_float(approximation)] if is_finite else [])]
+            for key, end, rounding in (
+                ("lower", min(ends), ROUND_FLOOR),
+                ("upper", max(ends), ROUND_CEILING),
+            ):
+                result[key] = rational_text(fmpq(*rounded(end, _BOUND_DIGITS, rounding).as_integer_ratio()))
+        return result | ({"attained": self.attained} if self.is_supremum else {})
+
+
+def quantity(value: Real | fmpq) -> Quantity:
+    return Quantity(Sum(value) if isinstance(value, fmpq) else value)
+
+
+def rounded(value: fmpq, digits: int, rounding: str = ROUND_HALF_EVEN) -> Decimal:
+    context = Context(prec=digits, rounding=rounding, Emax=MAX_EMAX, Emin=MIN_EMIN)
+    return context.divide(int(value.p), int(value.q))
+
+
+def decimal_text(value: Real | fmpq, digits: int = 6) -> str:
+    if isinstance(value, Infinity):
+        return "∞" if value.sign > 0 else "-∞"
+    middle = value if isinstance(value, fmpq) else sum(value.bounds(), fmpq(0)) / 2
+    return f"{rounded(middle, digits):g}"
+
+
+def _formula(value: Real, width: int) -> str | None:
+    is_long = isinstance(value, Sum) and (value.deferred or len(value.logs) > width)
+    text = None if is_long else value.text()
+    return text if text and len(text) <= width else None
+
+
+def brief(value: Real | fmpq, width: int = 11) -> str:
+    """The exact value if it is short, and otherwise a decimal that says it is one."""
+    real = Sum(value) if isinstance(value, fmpq) else value
+    return (
+        decimal_text(real)
+        if isinstance(real, Infinity)
+        else _formula(real, width) or f"≈{decimal_text(real)}"
+    )
+
+
+def beside_decimal(value: Real, width: int = 11) -> str:
+    """A short exact value with its decimal, and otherwise the decimal alone."""
+    decimal = decimal_text(value)
+    if isinstance(value, Infinity) or (formula := _formula(value, width)) == decimal:
+        return decimal
+    is_equal = isinstance(value, Sum) and value.rational == fmpq(*Decimal(decimal).as_integer_ratio())
+    return f"{formula or ''} {'=' if is_equal else '≈'} {decimal}".strip()
+
+
+def in_full(value: Real) -> str:
+    """For a sentence, where there is room for a formula or for both bounds."""
+    if isinstance(value, Bounds):
+        return f"between {rounded(value.lower, 10, ROUND_FLOOR):g} and {rounded(value.upper, 10, ROUND_CEILING):g}"
+    return beside_decimal(value, 44).removeprefix("= ")

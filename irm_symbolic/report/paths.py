@@ -1,0 +1,69 @@
+"""Paths into the JSON of `check`, such as `bilevel.solutions.0.map.name`, read against its schema."""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from irm_symbolic.errors import Place, ScenarioError, nearest, quote
+from irm_symbolic.report.numbers import Quantity
+
+MISSING = object()
+
+
+@cache
+def _schema() -> Any:
+    return json.loads(files("irm_symbolic.report").joinpath("check.schema.json").read_text(encoding="utf-8"))
+
+
+def _alternatives(schema: Any) -> Iterator[Any]:
+    if "anyOf" in schema:
+        for option in schema["anyOf"]:
+            yield from _alternatives(option)
+    elif "$ref" in schema:
+        yield from _alternatives(_schema()["$defs"][schema["$ref"].rpartition("/")[2]])
+    else:
+        yield schema
+
+
+def resolve(path: str, place: Place) -> tuple[list[str], bool]:
+    """The keys of a path, and whether it ends at a number N. A user's own name in it may have dots."""
+    words = re.sub(r"\[(\d+)\]", r".\1", path).split(".")
+    keys: list[str] = []
+    options = [_schema()]
+    while words:
+        key = words.pop(0)
+        fields = {name: field for option in options for name, field in option.get("properties", {}).items()}
+        named = [option["additionalProperties"] for option in options if option.get("additionalProperties")]
+        items = [
+            option["items"] for option in options if "items" in option and re.fullmatch(r"[0-9]{1,9}", key)
+        ]
+        following = [o["properties"][key] for o in options if key in o.get("properties", {})] + named + items
+        if not following:
+            where = f"`{'.'.join(keys)}`" if keys else "the result"
+            fix = (
+                nearest(key, fields)
+                if fields
+                else "A list is indexed from 0, and a plain value has no parts."
+            )
+            raise ScenarioError(place, f"in `expect`, {where} has no {quote(key)}.", fix)
+        options = [option for schema in following for option in _alternatives(schema)]
+        while (
+            named
+            and words
+            and not any(words[0] in o.get("properties", {}) or "properties" not in o for o in options)
+        ):
+            key += f".{words.pop(0)}"
+        keys.append(key)
+    return keys, any(option is _schema()["$defs"]["number"] for option in options)
+
+
+def look_up(node: Any, keys: list[str]) -> Any:
+    for key in keys:
+        node = node.to_dict() if isinstance(node, Quantity) else node
+        if isinstance(node, list | tuple):
+            node = {str(position): item for position, item in enumerate(node)}
+        node = node.get(key, MISSING) if isinstance(node, dict) else MISSING
+    return node
