@@ -78,16 +78,11 @@ def check(scenario: Scenario, *, timeout: float | None = limits.DEFAULT_SECONDS)
     with time_limit(timeout):
         analysis = analyse(scenario)
     tree = check_tree(analysis) if expected else {}
-    return CheckResult(
-        **vars(analysis), expectations=tuple(e.outcome(tree, analysis.is_decided) for e in expected)
-    )
+    return CheckResult(**vars(analysis), expectations=tuple(e.outcome(tree, analysis.is_decided) for e in expected))
 
 
 def conditional(
-    scenario: Scenario,
-    given: str | Sequence[str] | None = None,
-    *,
-    timeout: float | None = limits.DEFAULT_SECONDS,
+    scenario: Scenario, given: str | Sequence[str] | None = None, *, timeout: float | None = limits.DEFAULT_SECONDS
 ) -> ConditionalResult:
     """P(Y | given) in each listed domain. `given` has variables or expressions, and is all of X by default.
 

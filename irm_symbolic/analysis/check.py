@@ -39,9 +39,7 @@ def _invariances(problem: Problem, analysis: Analysis) -> Analysis:
     invariances = problem.invariances()
     first = Condition(invariances.equal, witness=next(iter(invariances.spurious), None))
     verdict = analysis.verdict if invariances.train.maps else "infeasible"
-    return replace(
-        analysis, invariances=invariances, conditions={**analysis.conditions, "i": first}, verdict=verdict
-    )
+    return replace(analysis, invariances=invariances, conditions={**analysis.conditions, "i": first}, verdict=verdict)
 
 
 def _bilevel(problem: Problem, analysis: Analysis) -> Analysis:
@@ -63,9 +61,7 @@ def _ood(problem: Problem, analysis: Analysis) -> Analysis:
     analysis = replace(analysis, gap=_gap(bilevel.grade.worst.value, minimum.risk))
     for minimiser in worst:
         if minimum.beaten[minimiser.predictor]:
-            return replace(
-                analysis, verdict="not-optimal", witness=problem.concrete(minimiser, ood.worst.value)
-            )
+            return replace(analysis, verdict="not-optimal", witness=problem.concrete(minimiser, ood.worst.value))
     return analysis
 
 
@@ -90,21 +86,15 @@ _STEPS: dict[str, Callable[[Problem, Analysis], Analysis]] = {
 def _method(problem: Problem, minimisers: Minimisers) -> Method:
     distinct = {minimiser.predictor: minimiser for minimiser in reversed(minimisers.deciding)}
     distinct |= {
-        minimiser.predictor: minimiser
-        for minimiser in reversed(minimisers.listed)
-        if minimiser.predictor in distinct
+        minimiser.predictor: minimiser for minimiser in reversed(minimisers.listed) if minimiser.predictor in distinct
     }
-    cases = [
-        (problem.worst_case(predictor), minimiser) for predictor, minimiser in reversed(distinct.items())
-    ]
+    cases = [(problem.worst_case(predictor), minimiser) for predictor, minimiser in reversed(distinct.items())]
     worst: Supremum[Minimiser] = largest(
         [Supremum(case.value, case.attained, (minimiser,)) for case, minimiser in cases]
     )
     first = worst.peaks[0]
     grade = problem.grade(first.predictor)
-    tied = [first, *(other for other in minimisers.listed if other.map.name != first.map.name)][
-        : limits.LISTED_MAPS
-    ]
+    tied = [first, *(other for other in minimisers.listed if other.map.name != first.map.name)][: limits.LISTED_MAPS]
     return Method(
         replace(grade, worst=replace(grade.worst, value=worst.value, attained=worst.attained)),
         tuple(Solution(m.map, m.predictor, problem.worst_case(m.predictor)) for m in tied),

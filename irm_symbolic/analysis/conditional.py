@@ -21,6 +21,4 @@ def condition(scenario: Scenario, given: str | Sequence[str] | None) -> Conditio
             raise ScenarioError(_PLACE, f"{quote(name)} is the target.", "Condition on other variables.")
         if name not in scenario.model and name not in scenario.parameters:
             raise ScenarioError(_PLACE, f"there is no variable {quote(name)}.", nearest(name, scenario.model))
-    return Conditionals(
-        scenario, tuple(c.text for c in components), conditionals(scenario, components, _PLACE)
-    )
+    return Conditionals(scenario, tuple(c.text for c in components), conditionals(scenario, components, _PLACE))

@@ -5,15 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from irm_symbolic.exact.reals import Real
-from irm_symbolic.model.findings import (
-    Condition,
-    ConditionalRow,
-    Grade,
-    Invariances,
-    Minimiser,
-    Minimum,
-    Solution,
-)
+from irm_symbolic.model.findings import Condition, ConditionalRow, Grade, Invariances, Minimiser, Minimum, Solution
 from irm_symbolic.model.scenario import LossName, Scenario
 
 Verdict: TypeAlias = Literal["optimal", "not-optimal", "infeasible", "undecided"]

@@ -11,9 +11,7 @@ _EXITS = "exit status: 0 answered, 1 an `expect` line failed, 2 bad input or pas
 
 def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(
-        prog="irm-symbolic",
-        description="An exact theorem explorer for Invariant Risk Minimization.",
-        epilog=_EXITS,
+        prog="irm-symbolic", description="An exact theorem explorer for Invariant Risk Minimization.", epilog=_EXITS
     )
     top.add_argument("--version", action="version", version=f"%(prog)s {_version()}")
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -30,10 +28,7 @@ def parser() -> argparse.ArgumentParser:
         'irm-symbolic conditional scenarios/colored-mnist.yaml --given "shape, shape * colour"',
     )
     conditional.add_argument(
-        "--given",
-        action="append",
-        metavar="A,B",
-        help="variables or expressions (default: all observed variables)",
+        "--given", action="append", metavar="A,B", help="variables or expressions (default: all observed variables)"
     )
     return top
 

@@ -19,32 +19,24 @@ from irm_symbolic.model.tabulation import family_of
 from irm_symbolic.model.variables import size
 
 
-def conditionals(
-    scenario: Scenario, given: Sequence[Expression], place: Place
-) -> dict[str, list[ConditionalRow]]:
+def conditionals(scenario: Scenario, given: Sequence[Expression], place: Place) -> dict[str, list[ConditionalRow]]:
     family = replace(family_of(scenario), constants=Setting.outside_domains(scenario).constants_for(given))
     entries = size(scope_of(given, family) + family.target)
     what = "this conditional is computed from a table of {} entries"
     limits.enforce(entries, limits.CONDITIONAL_ENTRIES, place, what, "Name fewer variables in --given.")
     feature, labels = feature_map("Φ", given, family), Outcomes(family.target).labels
     if isinstance(feature, Formula):
-        order = sorted(
-            range(len(feature.levels)),
-            key=lambda cell: [(isinstance(v, str), v) for v in feature.levels[cell]],
-        )
+        keys = [[(isinstance(value, str), value) for value in level] for level in feature.levels]
+        order = sorted(range(len(keys)), key=keys.__getitem__)
     else:
-        feature = Projection(
-            tuple(dict.fromkeys(family.variables[component.names[0]] for component in given))
-        )
+        feature = Projection(tuple(dict.fromkeys(family.variables[component.names[0]] for component in given)))
         order = list(range(size(feature.scope)))
     events = [feature.describe(cell) for cell in order]
     rows = {}
     for domain in family.listed:
         joint = Marginals(domain, family.target, place)[feature.scope]
         rows[domain.name] = [
-            ConditionalRow(
-                event, fmpq(mass.sum(), joint.denominator), law_of(mass, labels) if mass.any() else None
-            )
+            ConditionalRow(event, fmpq(mass.sum(), joint.denominator), law_of(mass, labels) if mass.any() else None)
             for event, mass in zip(events, summed(joint.mass, feature.cells, len(order))[order], strict=True)
         ]
     return rows

@@ -27,15 +27,13 @@ def marginal(domain: Domain, scope: Scope, place: Place) -> tuple[Array, Any]:
     factors = [_Factor(mechanism.scope, mechanism.weights) for mechanism in mechanisms]
     for variable in elimination_order(mechanisms, scope, place):
         touching = [factor for factor in factors if variable in factor.scope]
-        factors = [factor for factor in factors if variable not in factor.scope] + [
-            _sum_out(variable, touching)
-        ]
+        factors = [factor for factor in factors if variable not in factor.scope] + [_sum_out(variable, touching)]
     return _product(factors, scope), prod(mechanism.denominator for mechanism in mechanisms)
 
 
 def relevant_mechanisms(domain: Domain, scope: Scope) -> list[Mechanism]:
     """Those of the scope and its ancestors. All the others sum to 1."""
-    ancestral = set().union(*nx.bfs_layers(nx.reverse_view(domain.graph), list(scope)))
+    ancestral = set().union(*nx.bfs_layers(domain.graph.reverse(copy=False), list(scope)))
     return [mechanism for variable, mechanism in domain.mechanisms.items() if variable in ancestral]
 
 
@@ -65,9 +63,7 @@ def elimination_order(mechanisms: Sequence[Mechanism], keep: Scope, place: Place
 def _sum_out(variable: Variable, factors: list[_Factor]) -> _Factor:
     """One value at a time, so that the product with the variable still in it is never held."""
     scope = tuple(dict.fromkeys(v for factor in factors for v in factor.scope if v is not variable))
-    layers = (
-        _product([_layer(f, variable, k) for f in factors], scope).reshape(-1) for k in range(len(variable))
-    )
+    layers = (_product([_layer(f, variable, k) for f in factors], scope).reshape(-1) for k in range(len(variable)))
     return _Factor(scope, reduce(np.add, layers).reshape(shape(scope)))
 
 
@@ -78,9 +74,7 @@ def _layer(factor: _Factor, variable: Variable, position: int) -> _Factor:
 
 def _product(factors: list[_Factor], scope: Scope) -> Array:
     """Small tables first, so that few multiplications are made at full size."""
-    result = objects([1]).reshape(
-        [1] * (len(scope) + 1)
-    )  # The spare axis keeps numpy from unwrapping a scalar.
+    result = objects([1]).reshape([1] * (len(scope) + 1))  # The spare axis keeps numpy from unwrapping a scalar.
     for position, factor in enumerate(sorted(factors, key=lambda factor: factor.table.size)):
         checkpoint()
         table = aligned(factor.table, factor.scope, scope)[np.newaxis]

@@ -73,14 +73,10 @@ def _act(row: Row, bindings: Bindings, loss: Loss, evaluator: Evaluator) -> Arra
         if not is_square or (len(target) == 1 and None in row.entries and not target[0].is_numeric):
             return _row([number(p) for p in probabilities(row, loss.outcomes.labels, bindings, evaluator)])
         if len(row.entries) != len(loss.axes) or None in row.entries:
-            raise MeaninglessError(
-                "the list does not fit the target", f"Give a number for each of: {some(loss.axes)}."
-            )
+            raise MeaninglessError("the list does not fit the target", f"Give a number for each of: {some(loss.axes)}.")
         return _row([number(evaluator.value(entry.root, bindings)) for entry in expressions_in(row)])
     if len(target) > 1:
-        raise MeaninglessError(
-            "one expression is given for a vector target", f"Give a list, for: {some(loss.axes)}."
-        )
+        raise MeaninglessError("one expression is given for a vector target", f"Give a list, for: {some(loss.axes)}.")
     law = [(fixed(value), number(chance)) for value, chance in evaluator.law(row.root, bindings)]
     if target[0].is_numeric and (is_square or len(target[0]) == 2):
         mean = sum((number(value) * chance for value, chance in law), fmpq(0))

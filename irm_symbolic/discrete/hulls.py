@@ -46,9 +46,7 @@ class Hull(DomainSet):
     def invariant_subsets(self, masks: Indices) -> Flags:
         """The graph proves what it can, single cells refute what they can, and arithmetic decides the rest."""
         observed = self.task.family.observed
-        invariant = (
-            self.graph.separating_subsets(observed)[masks] if self.graph else np.zeros(len(masks), bool)
-        )
+        invariant = self.graph.separating_subsets(observed)[masks] if self.graph else np.zeros(len(masks), bool)
         open_cases = ~invariant
         refutations = self._refutations()
         while open_cases.any() and (refuted := next(refutations, None)) is not None:

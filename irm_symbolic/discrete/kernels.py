@@ -22,9 +22,7 @@ def stable_kernel(task: Task, listed: Sequence[Marginals], stable: Scope, place:
         raise _outside(task, listed, tables, stable, int(clash.argmax()), place)
     unseen = ~(kernel != 0).any(1)
     if unseen.any():
-        written, clash = _agreed(
-            [_from_equation(m.domain, task.family.target, stable, place) for m in listed]
-        )
+        written, clash = _agreed([_from_equation(m.domain, task.family.target, stable, place) for m in listed])
         missing = unseen & (clash | ~(written != 0).any(1))
         if missing.any():
             raise ScenarioError(
@@ -75,11 +73,7 @@ def _outside(
     task: Task, listed: Sequence[Marginals], tables: Sequence[Array], stable: Scope, point: int, place: Place
 ) -> ScenarioError:
     labels = task.outcomes.labels
-    laws = [
-        (m.domain.name, law_of(t[point], labels))
-        for m, t in zip(listed, tables, strict=True)
-        if t[point].any()
-    ]
+    laws = [(m.domain.name, law_of(t[point], labels)) for m, t in zip(listed, tables, strict=True) if t[point].any()]
     first, law = laws[0]
     second, other = next(pair for pair in laws if pair[1] != law)
     label = next(label for label in labels if law[label] != other[label])

@@ -118,14 +118,10 @@ class SquareLoss(Loss):
         positions, scale = self.outcomes.positions
         below, above = acts[:, :1], acts[:, 1:] * scale
         squares = (
-            below**2 * (positions**2).sum(1)
-            - 2 * below * (above @ positions.T)
-            + (above**2).sum(1, keepdims=True)
+            below**2 * (positions**2).sum(1) - 2 * below * (above @ positions.T) + (above**2).sum(1, keepdims=True)
         )
         denominators = np.broadcast_to((below * scale) ** 2, squares.shape)
-        return LossTable(
-            Terms(squares.reshape(-1), denominators.reshape(-1), False), np.zeros(squares.shape, bool)
-        )
+        return LossTable(Terms(squares.reshape(-1), denominators.reshape(-1), False), np.zeros(squares.shape, bool))
 
     def bad_act(self, attempt: int) -> Array:
         return objects([1] + [10 ** (attempt * (attempt + 1) // 2)] * len(self.axes))
@@ -134,9 +130,7 @@ class SquareLoss(Loss):
         return acts
 
     def moved(self, acts: Array, direction: Array, divisor: int) -> Array:
-        return np.concatenate(
-            [acts[:, :1] * divisor, acts[:, 1:] * divisor + direction * acts[:, :1]], axis=1
-        )
+        return np.concatenate([acts[:, :1] * divisor, acts[:, 1:] * divisor + direction * acts[:, :1]], axis=1)
 
 
 class CrossEntropy(Loss):
@@ -149,16 +143,12 @@ class CrossEntropy(Loss):
 
     def best_acts(self, mass: Array) -> Array:
         only_law = len(self.outcomes) == 1
-        return self.normalised(
-            np.concatenate([mass[:, :1], np.ones_like(mass) if only_law else mass], axis=1)
-        )
+        return self.normalised(np.concatenate([mass[:, :1], np.ones_like(mass) if only_law else mass], axis=1))
 
     def losses(self, acts: Array) -> LossTable:
         infinite = acts[:, 1:] == 0
         totals = np.broadcast_to(acts[:, :1], infinite.shape)
-        return LossTable(
-            Terms(totals.reshape(-1), np.where(infinite, totals, acts[:, 1:]).reshape(-1), True), infinite
-        )
+        return LossTable(Terms(totals.reshape(-1), np.where(infinite, totals, acts[:, 1:]).reshape(-1), True), infinite)
 
     def bad_act(self, attempt: int) -> Array:
         return objects([1] + [int(y == attempt) for y in range(len(self.outcomes))])

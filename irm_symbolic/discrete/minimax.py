@@ -21,6 +21,7 @@ from irm_symbolic.exact.convexity import Separated, zero_mixture
 from irm_symbolic.exact.rationals import Array, from_float, over_common_denominator, simplest_between
 from irm_symbolic.exact.reals import INFINITY, Bounds, Real, compare
 from irm_symbolic.exact.sums import Sum
+from irm_symbolic.exact.supremum import QUICK
 from irm_symbolic.model.findings import Minimum
 from irm_symbolic.model.predictors import Predictor
 from irm_symbolic.model.variables import Scope, lifted, size
@@ -36,7 +37,7 @@ class Minimax:
     def __init__(self, sites: Sites, scope: Scope) -> None:
         self.sites, self.loss, self.scope = sites, sites.loss, scope
         self.pool: dict[Site, Joint] = {}
-        self._add(sites.first())
+        self.pool |= self._joints(sites.first())
         self.best: Predictor | None = None
         self.proved: set[Predictor] = set()
         self.lower = Sum()
@@ -57,32 +58,29 @@ class Minimax:
     def _risk(self, predictor: Predictor) -> Real:
         return self.sites.supremum(predictor).value
 
-    def _add(self, sites: Iterable[Site]) -> None:
-        for site in sites:
-            if site not in self.pool and (joint := self.sites.joint(site, self.scope)):
-                self.pool[site] = joint
+    def _joints(self, sites: Iterable[Site]) -> dict[Site, Joint]:
+        """The tables of those that are not in the pool yet."""
+        fresh = (site for site in dict.fromkeys(sites) if site not in self.pool)
+        return {site: joint for site in fresh if (joint := self.sites.joint(site, self.scope))}
 
     def _offer(self, predictor: Predictor) -> None:
         """Keep it if it is the best so far, and put its worst domains in the pool."""
-        self._add(self.sites.near(self.sites.supremum(predictor)))
-        if not self.proved and (
-            self.best is None or compare(self._risk(predictor), self._risk(self.best)) == -1
-        ):
+        self.pool |= self._joints(self.sites.near(self.sites.supremum(predictor)))
+        if not self.proved and (self.best is None or compare(self._risk(predictor), self._risk(self.best)) == -1):
             self.best = predictor
 
     def _mixture_for(self, predictor: Predictor) -> dict[Site, fmpq] | Separated | None:
         """A mixture of its worst domains in the pool that it is Bayes for, or a direction better in them all."""
-        risk = self._risk(predictor)
-        worst = [site for site in self.pool if compare(self.sites.risk(predictor, site), risk) == 0]
-        if risk is INFINITY or not worst:
+        worst = self.sites.supremum(predictor)
+        pool = self._joints(self.sites.at(worst)) | self.pool
+        tight = {s: joint for s, joint in pool.items() if compare(self.sites.risk(predictor, s), worst.value) == 0}
+        if worst.value is INFINITY or not tight:
             return None
         acts = predictor.acts_over(self.scope)
-        weights = zero_mixture(np.stack([self.loss.residuals(acts, self.pool[site].mass) for site in worst]))
+        weights = zero_mixture(np.stack([self.loss.residuals(acts, joint.mass) for joint in tight.values()]))
         if isinstance(weights, Separated):
             return weights
-        return {
-            site: weight * self.pool[site].denominator for site, weight in zip(worst, weights, strict=True)
-        }
+        return {site: w * joint.denominator for (site, joint), w in zip(tight.items(), weights, strict=True)}
 
     def _proves(self, predictor: Predictor) -> bool:
         """Try to prove it a minimiser."""
@@ -106,38 +104,46 @@ class Minimax:
             pool = dict(self.pool)
             game = Game(self.loss, list(pool.values()))
             weights = game.least_favourable()
-            if any(map(self._proves, self._simple_mixtures(pool, game, weights, None))):
+            simple = list(self._simple_mixtures(pool, game, weights, None))
+            if any(self._proves(guess) for guess in simple if not self._is_clearly_short(guess)):
                 return
             predictor = self._raise_lower_bound(pool, weights)
-            simple = (
-                *self._simple_mixtures(pool, game, weights, predictor),
-                *self._simple_acts(pool, predictor),
-            )
+            if round_number < _ROUNDS and self._is_clearly_short(predictor):
+                continue
+            simple = [*self._simple_mixtures(pool, game, weights, predictor), *self._simple_acts(pool, predictor)]
             if any(map(self._proves, dict.fromkeys([*simple, *hopefuls[:round_number]]))):
                 return
             self._offer(predictor)
-            upper = self._risk(self.best or predictor)
-            if upper is not INFINITY and (
-                round_number >= _ROUNDS or self.lower >= upper.bounds()[0] * (1 - _CLOSE)
-            ):
+            if len(self.pool) == len(pool) or self._is_settled(self._risk(self.best or predictor), round_number):
                 return
-            if len(self.pool) == len(pool):
-                return
+
+    def _is_clearly_short(self, predictor: Predictor) -> bool:
+        """Where a worst case needs subdivision, look quickly for a domain that the pool lacks, and add it."""
+        worst = self.sites.supremum(predictor, QUICK)
+        if not isinstance(worst.value, Bounds):
+            return False
+        known = max(self.sites.risk(predictor, site).bounds()[1] for site in self.pool)
+        fresh = self._joints(self.sites.near(worst)) if worst.value.lower > known * (1 + _CLOSE) else {}
+        self.pool |= fresh
+        return bool(fresh)
+
+    def _is_settled(self, upper: Real, round_number: int) -> bool:
+        """More rounds are of no use once the lower bound is as close to the best risk as that is known."""
+        if upper is INFINITY:
+            return False
+        low, high = upper.bounds()
+        return round_number >= _ROUNDS or self.lower >= min(low * (1 - _CLOSE), low - (high - low))
 
     def _bayes(self, pool: dict[Site, Joint], weights: Array) -> Array:
         """The masses of a mixture. The weights are integers, and multiply the numerators."""
-        first, *others = (
-            weight * joint.mass for weight, joint in zip(weights, pool.values(), strict=True) if weight
-        )
-        return sum(others, first)
+        first, *others = (weight * joint.mass for weight, joint in zip(weights, pool.values(), strict=True) if weight)
+        return np.asarray(sum(others, first))
 
     def _raise_lower_bound(self, pool: dict[Site, Joint], proposal: Floats) -> Predictor:
         """The Bayes predictor of a mixture close to the proposal, with every weight positive."""
         denominators = [joint.denominator for joint in pool.values()]
         scale = max(denominators) << 64
-        weights = [
-            int((from_float(w) * scale / d).ceil()) for w, d in zip(proposal, denominators, strict=True)
-        ]
+        weights = [int((from_float(w) * scale / d).ceil()) for w, d in zip(proposal, denominators, strict=True)]
         shares = [weight * denominator for weight, denominator in zip(weights, denominators, strict=True)]
         mass = self._bayes(pool, np.array(weights, dtype=object))
         predictor = self.loss.fit(self.scope, np.arange(len(mass)), mass)
@@ -158,9 +164,7 @@ class Minimax:
         Those that leave a point of the pool unreached need a `filler` there. They are made only with one, and
         the others only without.
         """
-        roundings = (
-            tuple(_simplest(from_float(w), tolerance) for w in proposal) for tolerance in _TOLERANCES
-        )
+        roundings = (tuple(_simplest(from_float(w), tolerance) for w in proposal) for tolerance in _TOLERANCES)
         for rounded in dict.fromkeys(rounded for rounded in roundings if any(rounded)):
             guess = np.array([float(w) for w in rounded]) + 1e-13 * proposal
             if game.regret(guess / guess.sum()) < 1e-10:

@@ -33,18 +33,14 @@ class Outcomes:
         return tuple(
             name
             for variable in self.scope
-            for name in (
-                [variable.name] if variable.is_numeric else [f"{variable.name}={v}" for v in variable.values]
-            )
+            for name in ([variable.name] if variable.is_numeric else [f"{variable.name}={v}" for v in variable.values])
         )
 
     @cached_property
     def positions(self) -> tuple[Array, int]:
         """A row of integer coordinates for each outcome, and their denominator."""
         outcomes = (zip(self.scope, values_at(self.scope, k), strict=True) for k in range(len(self)))
-        numerators, denominator = over_common_denominator(
-            [c for y in outcomes for p in y for c in _embedded(*p)]
-        )
+        numerators, denominator = over_common_denominator([c for y in outcomes for p in y for c in _embedded(*p)])
         return numerators.reshape(len(self), -1), denominator
 
     def moments(self, mass: Array) -> Array:

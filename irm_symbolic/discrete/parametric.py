@@ -39,12 +39,8 @@ class PolynomialJoint:
         below = sum((c * monomial_at(monomial, point) for monomial, c in self.denominator.items()), fmpq(0))
         if not below:
             return None
-        weights, denominator = over_common_denominator(
-            [monomial_at(m, point) / below for m in self.coefficients]
-        )
-        first, *others = (
-            w * table for w, table in zip(weights, self.coefficients.values(), strict=True) if w
-        )
+        weights, denominator = over_common_denominator([monomial_at(m, point) / below for m in self.coefficients])
+        first, *others = (w * table for w, table in zip(weights, self.coefficients.values(), strict=True) if w)
         return Joint(sum(others, first), denominator)
 
 
@@ -58,31 +54,17 @@ class Parametric:
         """Bound the degrees and the number of monomials from the mechanisms, before any is multiplied."""
         variables, degrees, monomials = len(self.box), np.zeros(len(self.box), dtype=int), 1
         for mechanism in relevant_mechanisms(self.domain, scope):
-            own = {
-                m
-                for entry in (mechanism.denominator, *mechanism.weights.flat)
-                for m in terms_of(entry, variables)
-            }
+            own = {m for entry in (mechanism.denominator, *mechanism.weights.flat) for m in terms_of(entry, variables)}
             degrees, monomials = degrees + np.max(list(own), axis=0), monomials * len(own)
         grid = prod(int(degree) + 1 for degree in degrees)
         fix = "Vary fewer parameters, or observe fewer variables."
         limits.enforce(
-            int(degrees.max()),
-            limits.DEGREE,
-            self._place,
-            "the model has degree {} in a varied parameter",
-            fix,
+            int(degrees.max()), limits.DEGREE, self._place, "the model has degree {} in a varied parameter", fix
         )
-        limits.enforce(
-            grid, limits.BOX_COEFFICIENTS, self._place, "a risk on this box has {} coefficients", fix
-        )
+        limits.enforce(grid, limits.BOX_COEFFICIENTS, self._place, "a risk on this box has {} coefficients", fix)
         entries = min(grid, monomials) * size(scope)
         limits.enforce(
-            entries,
-            limits.BOX_ENTRIES,
-            self._place,
-            "the table of (X, Y) on this box has {} coefficients",
-            fix,
+            entries, limits.BOX_ENTRIES, self._place, "the table of (X, Y) on this box has {} coefficients", fix
         )
 
     def _joint(self, scope: Scope) -> PolynomialJoint:
@@ -95,21 +77,16 @@ class Parametric:
         coefficients = {monomial: table.reshape(size(scope), -1) for monomial, table in tables.items()}
         return PolynomialJoint(coefficients, terms_of(denominator, len(self.box)))
 
-    def supremum(self, predictor: Predictor, loss: Loss) -> Supremum[Peak]:
+    def supremum(self, predictor: Predictor, loss: Loss, effort: int) -> Supremum[Peak]:
         joint = self.joint(predictor.scope)
-        risks = {
-            monomial: loss.risk(predictor, Joint(table, 1)) for monomial, table in joint.coefficients.items()
-        }
+        risks = {monomial: loss.risk(predictor, Joint(table, 1)) for monomial, table in joint.coefficients.items()}
         if any(risk is INFINITY for risk in risks.values()):
             inside = ((point, joint.at(point)) for point in sample_points(self.box))
             point = next(point for point, at in inside if at and loss.risk(predictor, at) is INFINITY)
             return Supremum(INFINITY, True, (Peak(point, dict(enumerate(point))),))
         shape = dense.shape_for(risks, joint.denominator)
-        top, bottom = (
-            dense.from_terms(risks, shape, Sum()),
-            dense.from_terms(joint.denominator, shape, fmpq(0)),
-        )
-        return supremum(Quotient(top, bottom, self.box, loss.table(predictor).ceiling()))
+        top, bottom = (dense.from_terms(risks, shape, Sum()), dense.from_terms(joint.denominator, shape, fmpq(0)))
+        return supremum(Quotient(top, bottom, self.box, loss.table(predictor).ceiling(), effort))
 
     def member(self, peak: Peak) -> BoxDomain:
         coordinates: list[fmpq | Algebraic] = [peak.fixed.get(axis, x) for axis, x in enumerate(peak.point)]
@@ -117,5 +94,5 @@ class Parametric:
         return BoxDomain(
             {name: span.value(t) for (name, span), t in pairs},
             limit=not is_inside(peak.point, self.box),
-            approximate=len(peak.fixed) + len(peak.idle) < len(self.box),
+            approximate=not peak.is_located,
         )

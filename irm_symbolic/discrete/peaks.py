@@ -1,7 +1,7 @@
 """Proofs that a predictor is a minimiser on a box when its worst points are not rational, or not located."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import islice
 
 import numpy as np
@@ -9,6 +9,7 @@ from flint import fmpq, fmpz_mat
 
 from irm_symbolic.discrete.joints import Marginals
 from irm_symbolic.discrete.sites import Sites
+from irm_symbolic.exact.algebraic import Algebraic
 from irm_symbolic.exact.boxes import Point, centre, corners
 from irm_symbolic.exact.convexity import Separated, zero_mixture
 from irm_symbolic.exact.functions import Monomial, monomial_at
@@ -39,7 +40,7 @@ def is_bayes_wherever_the_peak_is(sites: Sites, predictor: Predictor, scope: Sco
         return _holds_identically(sites, _residuals(sites, acts, scope), peak)
 
     if is_known:
-        irrational = (p for p in worst.peaks if isinstance(p, Peak) and _unknown_axes(p))
+        irrational = (p for p in worst.peaks if isinstance(p, Peak) and p.irrational)
         return any(map(holds, islice(irrational, _PEAKS)))
     return all(map(holds, worst.peaks))
 
@@ -50,12 +51,12 @@ def is_bayes_at_algebraic_peaks(sites: Sites, predictor: Predictor, scope: Scope
     if not sites.parametric or isinstance(worst.value, Bounds):
         return False
     acts, box = predictor.acts_over(scope), sites.parametric.box
-    pieces = []
+    pieces: list[tuple[dict[Monomial, Array], Mapping[int, fmpq | Algebraic]]] = []
     for peak in worst.peaks:
         if isinstance(peak, Marginals):
             residuals = sites.loss.residuals(acts, peak[scope].mass)
             pieces.append(({(0,) * len(box): np.insert(residuals, 0, peak[scope].denominator)}, {}))
-        elif len(peak.fixed) + len(peak.idle) == len(box) and len(pieces) < len(sites.listed) + _PEAKS:
+        elif peak.is_located and len(pieces) < len(sites.listed) + _PEAKS:
             pieces += [(_residuals(sites, acts, scope), peak.fixed)] * (2 if peak.idle else 1)
     if not pieces:
         return False
@@ -68,11 +69,6 @@ def is_bayes_at_algebraic_peaks(sites: Sites, predictor: Predictor, scope: Scope
         return False
 
 
-def _unknown_axes(peak: Peak) -> list[int]:
-    axes = range(len(peak.point))
-    return [axis for axis in axes if axis not in peak.idle and not isinstance(peak.fixed.get(axis), fmpq)]
-
-
 def _residuals(sites: Sites, acts: Array, scope: Scope) -> dict[Monomial, Array]:
     """For each monomial, its coefficient in the total mass and then in each residual."""
     assert sites.parametric
@@ -82,7 +78,7 @@ def _residuals(sites: Sites, acts: Array, scope: Scope) -> dict[Monomial, Array]
 
 def _holds_identically(sites: Sites, residuals: dict[Monomial, Array], peak: Peak) -> bool:
     """Each domain in the mixture must exist at the peak, so its total mass may not vanish there."""
-    unknown, vectors = _unknown_axes(peak), []
+    unknown, vectors = peak.irrational, []
     for point in _idle_settings(sites, peak):
         known = tuple(fmpq(1) if axis in unknown else x for axis, x in enumerate(point))
         weights, _ = over_common_denominator([monomial_at(monomial, known) for monomial in residuals])

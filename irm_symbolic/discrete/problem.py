@@ -36,16 +36,7 @@ from irm_symbolic.model.findings import (
 )
 from irm_symbolic.model.maps import Projection
 from irm_symbolic.model.predictors import Predictor
-from irm_symbolic.model.scenario import (
-    AllMaps,
-    LinearGrid,
-    LossName,
-    NamedMaps,
-    Scenario,
-    Stable,
-    Subsets,
-    Vary,
-)
+from irm_symbolic.model.scenario import AllMaps, LinearGrid, LossName, NamedMaps, Scenario, Stable, Subsets, Vary
 from irm_symbolic.model.tabulation import family_of
 from irm_symbolic.model.variables import Flags, assignment, size
 
@@ -53,15 +44,12 @@ from irm_symbolic.model.variables import Flags, assignment, size
 class FiniteProblem:
     def __init__(self, scenario: Scenario) -> None:
         self.scenario, self.family = scenario, family_of(scenario)
-        self.task = Task(
-            self.family, loss_for(scenario.loss, Outcomes(self.family.target)), scenario.invariance
-        )
+        self.task = Task(self.family, loss_for(scenario.loss, Outcomes(self.family.target)), scenario.invariance)
         self.loss: LossName = self.task.loss.name
         self.axes, self.mean_axes = self.task.loss.axes, self.task.outcomes.axes
         self._enforce_limits()
         self.listed = [
-            Marginals(domain, self.family.target, scenario.places["observed"])
-            for domain in self.family.listed
+            Marginals(domain, self.family.target, scenario.places["observed"]) for domain in self.family.listed
         ]
         self.training = Training(self.task, self.listed[: len(scenario.train)])
 
@@ -72,22 +60,16 @@ class FiniteProblem:
             "List fewer variables under `observed`; the rest are summed out.",
         )
         limits.enforce(len(family.observed), limits.OBSERVED, places["observed"], "X has {} variables", fix)
-        limits.enforce(
-            size(scope), limits.TABLE_ENTRIES, places["observed"], "the table of (X, Y) has {} entries", fix
-        )
+        limits.enforce(size(scope), limits.TABLE_ENTRIES, places["observed"], "the table of (X, Y) has {} entries", fix)
         what, entries = (
             "the outcomes of the target have {} coordinates in all",
             size(family.target) * len(self.mean_axes),
         )
-        limits.enforce(
-            entries, limits.TABLE_ENTRIES, places["target"], what, "Use a target with fewer values."
-        )
+        limits.enforce(entries, limits.TABLE_ENTRIES, places["target"], what, "Use a target with fewer values.")
         if isinstance(self.scenario.features, AllMaps):
             what = "`features: all` looks at every subset of X, and X has {} points"
             fix = "Observe fewer variables, or use `subsets`, `maps` or `linear`."
-            limits.enforce(
-                size(family.observed), limits.POINTS_FOR_ALL_MAPS, self.scenario.features.place, what, fix
-            )
+            limits.enforce(size(family.observed), limits.POINTS_FOR_ALL_MAPS, self.scenario.features.place, what, fix)
         for domain in filter(None, (*family.listed, family.parametric)):
             elimination_order(relevant_mechanisms(domain, scope), scope, places["observed"])
 
@@ -100,9 +82,7 @@ class FiniteProblem:
         family, spec = self.family, self.scenario.domains
         if isinstance(spec, Vary) and family.parametric:
             return Hull(
-                self.task,
-                self.listed,
-                Parametric(family.parametric, family.observed, family.target, spec.place),
+                self.task, self.listed, Parametric(family.parametric, family.observed, family.target, spec.place)
             )
         listed = Hull(self.task, self.listed) if family.test else self.training
         if isinstance(spec, Stable):
@@ -118,9 +98,7 @@ class FiniteProblem:
             case AllMaps(max_values=max_values):
                 return Partitions(self.training, self.domains, max_values)
             case NamedMaps(maps=named):
-                maps = [
-                    formulas.feature_map(name, components, self.family) for name, components in named.items()
-                ]
+                maps = [formulas.feature_map(name, components, self.family) for name, components in named.items()]
                 return ExplicitMaps(self.training, self.domains, lambda: maps)
             case LinearGrid() as grid:
                 return ExplicitMaps(self.training, self.domains, Matrices(grid, self.family.observed))
@@ -128,9 +106,7 @@ class FiniteProblem:
     @cached_property
     def predictors(self) -> dict[str, Predictor]:
         rows = self.scenario.predictors
-        return {
-            name: formulas.predictor(name, row, self.family, self.task.loss) for name, row in rows.items()
-        }
+        return {name: formulas.predictor(name, row, self.family, self.task.loss) for name, row in rows.items()}
 
     def side_conditions(self) -> dict[str, Condition]:
         domains = self.domains

@@ -33,9 +33,7 @@ class Game:
             losses = -np.log(np.maximum(law, _TINY))
         else:
             means = law @ self.positions
-            losses = (
-                (self.positions**2).sum(1) - 2 * means @ self.positions.T + (means**2).sum(1, keepdims=True)
-            )
+            losses = (self.positions**2).sum(1) - 2 * means @ self.positions.T + (means**2).sum(1, keepdims=True)
         return np.tensordot(self.mass, losses, 2)
 
     def regret(self, weights: Floats) -> float:
@@ -71,9 +69,7 @@ class Game:
         residuals = self.mass - self.mass.sum(2, keepdims=True) * law
         if self.positions is not None:
             residuals, mixture = residuals @ self.positions, mixture.sum(1, keepdims=True) / 2
-        scaled = (residuals / np.sqrt(np.maximum(mixture, _TINY))).reshape(len(weights), -1) * weights[
-            :, np.newaxis
-        ]
+        scaled = (residuals / np.sqrt(np.maximum(mixture, _TINY))).reshape(len(weights), -1) * weights[:, np.newaxis]
         return np.asarray(scaled @ scaled.T)
 
     def _newton_step(self, weights: Floats, barrier: float) -> tuple[Floats, float]:
@@ -85,10 +81,7 @@ class Game:
 
         gradient, column = slope(weights), weights[:, np.newaxis]
         system = np.block(
-            [
-                [self._curvature(weights) + barrier * np.eye(len(weights)), column],
-                [column.T, np.zeros((1, 1))],
-            ]
+            [[self._curvature(weights) + barrier * np.eye(len(weights)), column], [column.T, np.zeros((1, 1))]]
         )
         step = np.linalg.solve(system, np.append(gradient, 0))[:-1]
         length = min(1, 0.95 / max(-step.min(), _TINY))

@@ -4,15 +4,13 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import TypeAlias
 
-from flint import fmpq
-
 from irm_symbolic.discrete.joints import Joint, Marginals
 from irm_symbolic.discrete.losses import Loss
 from irm_symbolic.discrete.parametric import Parametric
 from irm_symbolic.exact.boxes import Point, centre, corners
 from irm_symbolic.exact.rationals import simplest_between
-from irm_symbolic.exact.reals import Real
-from irm_symbolic.exact.supremum import Peak, Supremum, largest
+from irm_symbolic.exact.reals import Bounds, Real
+from irm_symbolic.exact.supremum import THOROUGH, Peak, Supremum, largest
 from irm_symbolic.model.findings import ListedDomain, Member
 from irm_symbolic.model.predictors import Predictor
 from irm_symbolic.model.variables import Scope
@@ -46,15 +44,19 @@ class Sites:
         assert self.parametric
         return self.parametric.member(site if isinstance(site, Peak) else Peak(site, dict(enumerate(site))))
 
-    def supremum(self, predictor: Predictor) -> Supremum[Marginals | Peak]:
-        if predictor not in self._suprema:
-            parts: list[Supremum[Marginals | Peak]] = [
-                Supremum(self.risk(predictor, site), True, (site,)) for site in self.listed
-            ]
-            if self.parametric:
-                parts.append(self.parametric.supremum(predictor, self.loss))
-            self._suprema[predictor] = largest(parts)
-        return self._suprema[predictor]
+    def supremum(self, predictor: Predictor, effort: int = THOROUGH) -> Supremum[Marginals | Peak]:
+        """A quick search serves as the thorough one if it leaves nothing in doubt."""
+        if predictor in self._suprema:
+            return self._suprema[predictor]
+        parts: list[Supremum[Marginals | Peak]] = [
+            Supremum(self.risk(predictor, site), True, (site,)) for site in self.listed
+        ]
+        if self.parametric:
+            parts.append(self.parametric.supremum(predictor, self.loss, effort))
+        worst = largest(parts)
+        if effort == THOROUGH or not isinstance(worst.value, Bounds):
+            self._suprema[predictor] = worst
+        return worst
 
     def first(self) -> Iterator[Site]:
         """Where a search for the least favourable mixture starts."""
@@ -66,13 +68,13 @@ class Sites:
             yield from islice(corners(box), _CORNERS)
 
     def near(self, worst: Supremum[Marginals | Peak]) -> Iterator[Point]:
-        """The worst points in the box, and simpler points close to them."""
+        """Simple points close to the worst ones. Taking the exact points would double their digits each round."""
         for peak in islice((peak for peak in worst.peaks if isinstance(peak, Peak)), _PEAKS):
-            is_rational = all(
-                isinstance(peak.fixed.get(k), fmpq) or k in peak.idle for k in range(len(peak.point))
-            )
-            yield peak.point if is_rational else self._rounded(peak.point, 9)
-            yield self._rounded(peak.point, 2)
+            yield from (self._rounded(peak.point, digits) for digits in (9, 2))
+
+    def at(self, worst: Supremum[Marginals | Peak]) -> Iterator[Point]:
+        """The worst points in the box that are rational."""
+        return islice((p.point for p in worst.peaks if isinstance(p, Peak) and not p.irrational), _CORNERS)
 
     def _rounded(self, point: Point, digits: int) -> Point:
         assert self.parametric

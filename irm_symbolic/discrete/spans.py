@@ -20,9 +20,7 @@ def off_line(generators: Iterable[Array]) -> Flags:
         checkpoint()
         line = np.where((line != 0).any(1, keepdims=True), line, vectors)
         pivots = (line != 0).argmax(1)
-        varying |= (vectors * line[rows, pivots, np.newaxis] != line * vectors[rows, pivots, np.newaxis]).any(
-            1
-        )
+        varying |= (vectors * line[rows, pivots, np.newaxis] != line * vectors[rows, pivots, np.newaxis]).any(1)
     return varying
 
 

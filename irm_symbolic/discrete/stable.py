@@ -5,6 +5,7 @@ Its extreme domains fix x₁, draw y from the kernel, and set x₂ after seeing 
 
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import product
 
 import numpy as np
 from flint import fmpq
@@ -44,9 +45,7 @@ class StableSet(DomainSet):
         """A whole fibre brings its kernel to a cell, and a cut one each of its labels separately."""
         cells = self._by_fibre(feature.cells, feature.scope)
         is_cut = (cells != cells[:, :1]).any(1)
-        kinds = np.broadcast_to(
-            np.where(is_cut & (self.labels > 1), _MIXED, self.kinds)[:, np.newaxis], cells.shape
-        )
+        kinds = np.broadcast_to(np.where(is_cut & (self.labels > 1), _MIXED, self.kinds)[:, np.newaxis], cells.shape)
         some_kind = np.empty(cells.max() + 1, dtype=np.intp)
         some_kind[cells] = kinds
         varying = (kinds == _MIXED) | (kinds != some_kind[cells])
@@ -69,10 +68,8 @@ class StableSet(DomainSet):
         """For each x₁, the domain with the first x₂, and those that move one label to another x₂."""
         tables = []
         for law, fibre in zip(self.kernel, self._by_fibre(np.arange(size(scope)), scope), strict=True):
-            for y, point in [
-                (0, fibre[0]),
-                *((y, point) for y in np.flatnonzero(law) for point in fibre[1:]),
-            ]:
+            moves = product(np.flatnonzero(law).tolist(), fibre[1:].tolist())
+            for y, point in [(0, fibre[0]), *moves]:
                 tables.append(table := np.zeros((size(scope), len(law)), dtype=object))
                 table[fibre[0]] = law
                 table[fibre[0], y], table[point, y] = 0, law[y]
@@ -82,7 +79,7 @@ class StableSet(DomainSet):
         yield from self.listed.probes(scope, cell)
         inside = self._by_fibre(cell.astype(np.intp), scope)
         outcomes = np.arange(self.kernel.shape[1])
-        for x1 in np.flatnonzero(inside.any(1)):
+        for x1 in np.flatnonzero(inside.any(1)).tolist():
             checkpoint()
             fibre = inside[x1]
             for y in np.flatnonzero(self.kernel[x1]):
@@ -112,13 +109,9 @@ class StableSet(DomainSet):
 
         _, distinct = numbered(list(map(tuple, np.concatenate([self.kernel, acts], axis=1).tolist())))
         worst = largest([Supremum(risk(x1), True, (x1,)) for x1 in distinct])
-        return Supremum(
-            worst.value, True, (self._extreme(worst.peaks[0], x2[worst.peaks[0]], predictor.scope),)
-        )
+        return Supremum(worst.value, True, (self._extreme(worst.peaks[0], x2[worst.peaks[0]], predictor.scope),))
 
     def _extreme(self, x1: int, x2: Indices, scope: Scope) -> ExtremeDomain:
         others, labels = self._others(scope), self.task.outcomes.labels
-        by_label = {
-            labels[y]: assignment(others, int(x2[y])) for y in np.flatnonzero(self.kernel[x1]) if others
-        }
+        by_label = {labels[y]: assignment(others, int(x2[y])) for y in np.flatnonzero(self.kernel[x1]) if others}
         return ExtremeDomain(assignment(self.stable, int(x1)), by_label)

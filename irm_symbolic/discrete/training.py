@@ -22,9 +22,7 @@ class Training(Hull):
         self.pooled = lru_cache(maxsize=2)(lambda scope: pooled([marginals[scope] for marginals in listed]))
 
     def fit(self, feature: FeatureMap) -> Minimiser:
-        return Minimiser(
-            feature, self.task.loss.fit(feature.scope, feature.cells, self.pooled(feature.scope).mass)
-        )
+        return Minimiser(feature, self.task.loss.fit(feature.scope, feature.cells, self.pooled(feature.scope).mass))
 
     def risk(self, predictor: Predictor) -> Real:
         return self.task.loss.risk(predictor, self.pooled(predictor.scope))

@@ -1,6 +1,7 @@
 """Irrational algebraic numbers, as the worst point of a polynomial family and the risk there can be."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from flint import arb, arb_poly, ctx, fmpq, fmpq_mpoly_ctx, fmpq_poly, fmpz
 
@@ -89,4 +90,5 @@ def difference(left: Real, right: Real) -> Real:
 def _real_balls(polynomial: fmpq_poly, bits: int) -> list[arb]:
     # Arb isolates all the roots, gives the real ones an imaginary part of exactly zero, and sorts them.
     with ctx.workprec(bits):
-        return [root.real for root, _ in polynomial.complex_roots() if root.imag.is_zero()]
+        roots: list[Any] = polynomial.complex_roots()
+    return [root.real for root, _ in roots if root.imag.is_zero()]

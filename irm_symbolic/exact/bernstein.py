@@ -86,15 +86,13 @@ class Patch:
         """
         choices = []
         for i, size in zip(self.box, self.top.shape, strict=True):
-            closed = [(slice(0, 1), i.low)] * (not i.low_open) + [(slice(-1, None), i.high)] * (
-                not i.high_open
-            )
+            closed = [(slice(0, 1), i.low)] * (not i.low_open) + [(slice(-1, None), i.high)] * (not i.high_open)
             choices.append(closed if closed and size > 1 else [(slice(None), i.middle)])
         for face in product(*choices):
             index, point = zip(*face, strict=True)
             pairs = zip(self.top[index].flat, self.bottom[index].flat, strict=True)
             if any(self.bottom[index].flat) and all(above == ceiling * below for above, below in pairs):
-                return point
+                return tuple(point)
         return None
 
     def halves(self) -> Iterator["Patch"]:

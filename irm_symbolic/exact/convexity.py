@@ -49,9 +49,7 @@ def _phase_one(rows: list[list[fmpq]]) -> tuple[list[fmpq] | None, list[fmpq]]:
     gains = np.sum(tableau, axis=0)
     while (column := next((j for j in range(width) if gains[j] > 0), None)) is not None:
         checkpoint()
-        *_, leaving = min(
-            (row[-1] / row[column], basis[i], i) for i, row in enumerate(tableau) if row[column] > 0
-        )
+        *_, leaving = min((row[-1] / row[column], basis[i], i) for i, row in enumerate(tableau) if row[column] > 0)
         pivot = tableau[leaving] / tableau[leaving][column]
         tableau = [row - pivot * row[column] for row in tableau]
         gains = gains - pivot * gains[column]

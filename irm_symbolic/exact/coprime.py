@@ -46,9 +46,5 @@ def over_coprime_basis(logs: dict[int, fmpq]) -> dict[int, fmpq]:
             basis[number] = coefficient
             continue
         common, weight = gcd(other, number), basis.pop(other)
-        pending += [
-            (other // common, weight),
-            (number // common, coefficient),
-            (common, weight + coefficient),
-        ]
+        pending += [(other // common, weight), (number // common, coefficient), (common, weight + coefficient)]
     return basis

@@ -31,9 +31,7 @@ def find_point(polynomial: Polynomial, relation: Callable[[Any, int], Any], box:
     return tuple(fmpq(value.as_string()) for value in rounded)
 
 
-def has_zero_mixture(
-    vectors: Sequence[tuple[Sequence[Polynomial], Mapping[int, fmpq | Algebraic]]], box: Box
-) -> bool:
+def has_zero_mixture(vectors: Sequence[tuple[Sequence[Polynomial], Mapping[int, fmpq | Algebraic]]], box: Box) -> bool:
     """Whether some vectors of polynomials, each at its own point of the box, mix to (1, 0, ..., 0).
 
     Each vector comes with the coordinates of its point that are fixed. The weights are non-negative, and a
@@ -61,9 +59,7 @@ def _number(value: fmpq | int) -> Any:
 
 def _expression(polynomial: Polynomial, variables: Sequence[Any]) -> Any:
     terms = (
-        prod(
-            (x for x, power in zip(variables, monomial, strict=True) for _ in range(power)), start=_number(c)
-        )
+        prod((x for x, power in zip(variables, monomial, strict=True) for _ in range(power)), start=_number(c))
         for monomial, c in polynomial.items()
     )
     return sum(terms, _number(0))

@@ -20,8 +20,8 @@ from irm_symbolic.exact.sums import Sum
 
 _TOLERANCE = fmpq(1, 10**14)
 _ROUNDING = fmpq(1, 10**22)
-_COEFFICIENT_STEPS = 40_000
-Where = TypeVar("Where")
+THOROUGH, QUICK = 40_000, 1_500
+Where = TypeVar("Where", covariant=True)
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,15 @@ class Peak:
     fixed: Mapping[int, fmpq | Algebraic] = field(default_factory=dict)
     idle: frozenset[int] = frozenset()
 
+    @property
+    def irrational(self) -> list[int]:
+        """The coordinates in which `point` is only close."""
+        return [k for k in range(len(self.point)) if k not in self.idle and not isinstance(self.fixed.get(k), fmpq)]
+
+    @property
+    def is_located(self) -> bool:
+        return len(self.fixed) + len(self.idle) == len(self.point)
+
 
 def largest(parts: Sequence[Supremum[Where]]) -> Supremum[Where]:
     """The supremum over a union, from the suprema over its parts."""
@@ -73,13 +82,14 @@ class Quotient:
     """top/bottom on a box, as dense arrays of one shape: of `Sum` above the line and of `fmpq` below it.
 
     The denominator is positive on the box, though it may vanish on an open end, and the quotient never
-    exceeds `ceiling`.
+    exceeds `ceiling`. `effort` bounds the coefficients that a subdivision handles before it settles for bounds.
     """
 
     top: Array
     bottom: Array
     box: Box
     ceiling: fmpq
+    effort: int = THOROUGH
     fixed: Mapping[int, fmpq] = field(default_factory=dict)
 
     @property
@@ -119,9 +129,7 @@ class Quotient:
 
 def supremum(quotient: Quotient) -> Supremum[Peak]:
     quotient = quotient.trimmed()
-    root = Patch(
-        *(to_bernstein(side, quotient.box) for side in (quotient.top, quotient.bottom)), box=quotient.box
-    )
+    root = Patch(to_bernstein(quotient.top, quotient.box), to_bernstein(quotient.bottom, quotient.box), quotient.box)
     middle = centre(quotient.box)
     search = subdivide(root, (quotient.at(middle), middle), 0, steps=0)
     if search.is_within(0):
@@ -137,9 +145,7 @@ def supremum(quotient: Quotient) -> Supremum[Peak]:
 def _proved(quotient: Quotient, search: Search) -> Supremum[Peak]:
     """The result of a search whose ceiling has come down to a value."""
     inner = next(filter(None, (patch.inner_point_at(search.best) for patch in search.patches)), None)
-    met = (
-        point for patch in search.patches for value, point in patch.corner_values() if value == search.best
-    )
+    met = (point for patch in search.patches for value, point in patch.corner_values() if value == search.best)
     points = dict.fromkeys([inner or search.point, *met])
     return Supremum(search.best, inner is not None, tuple(quotient.peak(point) for point in points))
 
@@ -182,7 +188,7 @@ def _at_critical_points(quotient: Quotient) -> Iterator[Supremum[Peak]]:
 def _by_subdivision(quotient: Quotient, root: Patch) -> Supremum[Peak]:
     """Search with the coefficients rounded up, which is quick, then try to prove what that suggests."""
     rounded = replace(root, top=objects([c.bounds()[1] for c in root.top.flat]).reshape(root.top.shape))
-    middle, steps = centre(quotient.box), max(50, _COEFFICIENT_STEPS // root.top.size)
+    middle, steps = centre(quotient.box), max(50, quotient.effort // root.top.size)
     search = subdivide(rounded, (quotient.at(middle).bounds()[0], middle), _TOLERANCE, steps)
     value = quotient.at(search.point)
     if search.is_within(_ROUNDING):
@@ -191,7 +197,7 @@ def _by_subdivision(quotient: Quotient, root: Patch) -> Supremum[Peak]:
             return _proved(quotient, exact)
     low = value.bounds()[0]
     high = quotient.ceiling if search.ceiling is None else min(search.ceiling, quotient.ceiling)
-    if quotient.is_rational:
+    if quotient.is_rational and quotient.effort == THOROUGH:
         with suppress(UndecidedError):
             if proved := _with_z3(quotient, simplest_between(low, high), search.point):
                 return proved
@@ -208,9 +214,7 @@ def _with_z3(quotient: Quotient, guess: fmpq, near: Point) -> Supremum[Peak] | N
     """The supremum, if it is the guess. Subdivision cannot end where the maximisers fill a curve."""
     if guess.q > 10**6 and quotient.at(near) != guess:
         return None
-    excess = {
-        m: quotient.top[m].rational - guess * quotient.bottom[m] for m in np.ndindex(quotient.top.shape)
-    }
+    excess = {m: c.rational - guess * quotient.bottom.item(m) for m, c in np.ndenumerate(quotient.top)}
     if find_point(excess, operator.gt, quotient.box):
         return None
     if quotient.at(near) == guess and is_inside(near, quotient.box):

@@ -78,9 +78,7 @@ class _Reader:
         self.rescaled: list[tuple[str, fmpq]] = []
 
     def network(self, tree: Tree[Any]) -> Network:
-        declarations = {
-            self._declare(*block.children): block.children[0] for block in tree.find_data("variable")
-        }
+        declarations = {self._declare(*block.children): block.children[0] for block in tree.find_data("variable")}
         definitions: dict[str, Definition] = {}
         for block in tree.find_data("probability"):
             definition = self._definition(*block.children)
@@ -89,17 +87,16 @@ class _Reader:
                 raise ScenarioError(definition.place, cause, "Keep one.")
         for name, token in declarations.items():
             if name not in definitions:
-                raise ScenarioError(
-                    self._place(token), f"{quote(name)} has no probability block.", "Add one."
-                )
+                raise ScenarioError(self._place(token), f"{quote(name)} has no probability block.", "Add one.")
         return Network({name: definitions[name] for name in declarations}, tuple(self._notes()))
 
     def _notes(self) -> Iterator[str]:
         if self.rescaled:
             names, errors = zip(*self.rescaled, strict=True)
+            rows = "1 row" if len(errors) == 1 else f"{len(errors)} rows"
             yield (
-                f"{len(errors)} row{'s' * (len(errors) > 1)} of {Path(self.source).name} missed a sum of 1 by at most "
-                f"{float(max(errors)):.1g} and {'were' if len(errors) > 1 else 'was'} rescaled ({some(dict.fromkeys(names), 5)})."
+                f"Rescaled {rows} of {Path(self.source).name} that missed a sum of 1 by at most "
+                f"{float(max(errors)):.1g}, in: {some(dict.fromkeys(names), 5)}."
             )
 
     def _place(self, token: Any) -> Place:
@@ -111,15 +108,11 @@ class _Reader:
     def _declare(self, token: Any, count: Any, labels: Any) -> str:
         (name,) = self._words([token])
         if name.text in self.values:
-            raise ScenarioError(
-                name.place, f"the variable {quote(name.text)} is declared twice.", "Keep one."
-            )
+            raise ScenarioError(name.place, f"the variable {quote(name.text)} is declared twice.", "Keep one.")
         values = self.values[name.text] = distinct_values(self._words(labels.children), name.place)
         if len(values) != int(count):
             cause = f"{quote(name.text)} declares {count} values and lists {len(values)}."
-            raise ScenarioError(
-                name.place, cause, "Correct the count. A label with a space in it needs quotes."
-            )
+            raise ScenarioError(name.place, cause, "Correct the count. A label with a space in it needs quotes.")
         return name.text
 
     def _definition(self, token: Any, parents: Any, *entries: Any) -> Definition:
@@ -127,13 +120,9 @@ class _Reader:
         name, *given = (word.text for word in words)
         for position, word in enumerate(words):
             if word.text not in self.values:
-                raise ScenarioError(
-                    word.place, f"{quote(word.text)} is not declared.", nearest(word.text, self.values)
-                )
+                raise ScenarioError(word.place, f"{quote(word.text)} is not declared.", nearest(word.text, self.values))
             if word.text in given[: max(position - 1, 0)]:
-                raise ScenarioError(
-                    word.place, f"the parent {quote(word.text)} is repeated.", "Name it once."
-                )
+                raise ScenarioError(word.place, f"the parent {quote(word.text)} is repeated.", "Name it once.")
         rows: dict[tuple[str, ...] | None, Probabilities] = {}
         for entry in entries:
             for key, numbers, place in self._rows(entry, name, given):
@@ -160,9 +149,7 @@ class _Reader:
             rows = prod(len(self.values[parent]) for parent in given)
             if len(numbers) != rows * len(self.values[name]):
                 cause = f"the table of {quote(name)} has {len(numbers)} numbers, not {rows * len(self.values[name])}."
-                raise ScenarioError(
-                    place, cause, "Give one for each value and each combination of the parents."
-                )
+                raise ScenarioError(place, cause, "Give one for each value and each combination of the parents.")
             for position, key in enumerate(product(*(self.values[parent] for parent in given))):
                 yield key, numbers[position::rows], place  # The child's value varies slowest.
 
@@ -172,9 +159,7 @@ class _Reader:
         total = sum(chances, fmpq(0))
         if abs(total - 1) > _SLACK:
             cause = f"a row of {quote(name)} sums to {shorten(str(total))}, not 1."
-            raise ScenarioError(
-                place, cause, "Only a row within 0.0001 of 1 is rescaled. Correct its numbers."
-            )
+            raise ScenarioError(place, cause, "Only a row within 0.0001 of 1 is rescaled. Correct its numbers.")
         if total != 1:
             self.rescaled.append((name, abs(total - 1)))
         pairs = zip(chances, numbers, strict=True)

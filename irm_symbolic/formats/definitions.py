@@ -13,16 +13,12 @@ from irm_symbolic.model.scenario import Definition, Probabilities, Row
 from irm_symbolic.model.variables import Value, as_number, identity
 
 
-def read_definition(
-    name: str, node: Node, variables: Collection[str], original: Definition | None
-) -> Definition:
+def read_definition(name: str, node: Node, variables: Collection[str], original: Definition | None) -> Definition:
     """A variable's equation or table. `original` is the one that it replaces, whose labels it can name."""
     what = f"the definition of {quote(name)}"
     labels = labels_of(original) if original else set()
     if isinstance(node, Items):
-        fix = (
-            "Write {values: [...], table: [...]} for probabilities, or choice(...) for equally likely values."
-        )
+        fix = "Write {values: [...], table: [...]} for probabilities, or choice(...) for equally likely values."
         raise ScenarioError(node.place, f"{what} is a bare list.", fix)
     if isinstance(node, Text):
         return Definition(name, node.place, otherwise=read_row(node, what, labels))
@@ -30,24 +26,16 @@ def read_definition(
     if ("table" in keys) == ("equation" in keys) or ("given" in keys and "equation" in keys):
         fix = "Give either `equation`, whose parents are the variables that it names, or `table` with its `given`."
         raise ScenarioError(
-            node.place,
-            f"{what} needs exactly one of `table` and `equation`, and `given` only with a table.",
-            fix,
+            node.place, f"{what} needs exactly one of `table` and `equation`, and `given` only with a table.", fix
         )
-    values = (
-        distinct_values(as_texts(keys["values"], "`values`"), keys["values"].place)
-        if "values" in keys
-        else None
-    )
+    values = distinct_values(as_texts(keys["values"], "`values`"), keys["values"].place) if "values" in keys else None
     labels = {value for value in values if as_number(value) is None} if values else labels
     given = as_names(keys["given"], "`given`", variables) if "given" in keys else ()
     body = keys["table"] if "table" in keys else as_text(keys["equation"], "`equation`")
     definition = _with_rows(Definition(name, node.place, values, given), body, labels)
     if definition.lists_probabilities and values is None and original is None:
         raise ScenarioError(
-            node.place,
-            f"the table of {quote(name)} has no `values`.",
-            "List them, in the order of the probabilities.",
+            node.place, f"the table of {quote(name)} has no `values`.", "List them, in the order of the probabilities."
         )
     return definition
 
@@ -87,19 +75,11 @@ def read_row(node: Node, what: str, labels: Collection[str]) -> Row:
         raise ScenarioError(node.place, f"{what} is a mapping.", fix)
     if isinstance(node, Text):
         text = as_text(node, what).text
-        return (
-            Expression(Constant(text), text, node.place)
-            if text in labels
-            else parse_expression(text, node.place)
-        )
+        return Expression(Constant(text), text, node.place) if text in labels else parse_expression(text, node.place)
     items = as_texts(node, what)
-    entries = tuple(
-        None if item.text == "rest" else parse_fixed(item, "an entry of a list") for item in items
-    )
+    entries = tuple(None if item.text == "rest" else parse_fixed(item, "an entry of a list") for item in items)
     if entries.count(None) > 1:
-        raise ScenarioError(
-            node.place, f"{what} has `rest` more than once.", "Give all but one of the probabilities."
-        )
+        raise ScenarioError(node.place, f"{what} has `rest` more than once.", "Give all but one of the probabilities.")
     return Probabilities(entries, node.place)
 
 
@@ -113,7 +93,9 @@ def _with_rows(definition: Definition, body: Node, labels: Collection[str]) -> D
             )
         else:
             cause = "has keyed rows but no `given`"
-            fix = "Name its parents in `given`; a replacing table does not inherit them. A root has one row: [0.3, 0.7]."
+            fix = (
+                "Name its parents in `given`; a replacing table does not inherit them. A root has one row: [0.3, 0.7]."
+            )
         raise ScenarioError(body.place, f"the table of {name} {cause}.", fix)
     if not isinstance(body, Entries):
         return replace(definition, otherwise=read_row(body, f"the table of {name}", labels))
@@ -124,9 +106,7 @@ def _with_rows(definition: Definition, body: Node, labels: Collection[str]) -> D
         if key == "else":
             otherwise = row
         elif rows.setdefault(_row_key(key, given, body.keys[key]), row) is not row:
-            raise ScenarioError(
-                body.keys[key], f"the table of {name} repeats the row {quote(key)}.", "Keep one."
-            )
+            raise ScenarioError(body.keys[key], f"the table of {name} repeats the row {quote(key)}.", "Keep one.")
     return replace(definition, rows=rows, otherwise=otherwise)
 
 

@@ -18,10 +18,7 @@ _SYNTAX_HINTS = [
     (r"^ *\t|:\t", "YAML does not allow a tab here. Use spaces."),
     (r"\u00a0", "This line has a no-break space. Use plain spaces."),
     (r"\[[^][()]*,[^][()]*\)|\([^][()]*,[^][()]*\]", 'A half-open range needs quotes here, as in "[0, 1)".'),
-    (
-        r""":\s+('[^']*'|`)[^#]*\w""",
-        """An equation that starts with a quote needs quotes: "'a' if X else 'b'".""",
-    ),
+    (r""":\s+('[^']*'|`)[^#]*\w""", """An equation that starts with a quote needs quotes: "'a' if X else 'b'"."""),
     (
         r"^[^{#]*: [^{\"'#]*: ",
         'Text with a colon in it needs quotes, as in title: "A: b". Each key takes its own line.',
@@ -86,9 +83,7 @@ def parse_yaml(data: bytes | str, source: str) -> Node:
     except MarkedYAMLError as error:
         raise _syntax_error(error, data, source) from None
     except (AssertionError, ValueError, OverflowError) as error:  # A %YAML version or an escape out of range.
-        raise ScenarioError(
-            Place(source), f"this is not valid YAML: {error}.", "Correct or remove that."
-        ) from None
+        raise ScenarioError(Place(source), f"this is not valid YAML: {error}.", "Correct or remove that.") from None
 
 
 def _syntax_error(error: MarkedYAMLError, data: bytes | str, source: str) -> ScenarioError:
@@ -137,9 +132,7 @@ class _Composer:
             self._count(nodes, depth + height, place)
             return node
         if event.tag not in _TAGS:
-            raise ScenarioError(
-                place, f"the YAML tag {quote(str(event.tag))} is not supported.", "Remove the tag."
-            )
+            raise ScenarioError(place, f"the YAML tag {quote(str(event.tag))} is not supported.", "Remove the tag.")
         nodes_before, deepest_before, self.deepest = self.nodes, self.deepest, 0
         self._count(1, depth, place)
         if isinstance(event, events.ScalarEvent):
@@ -183,9 +176,7 @@ def _entries(members: list[Node], place: Place) -> Entries:
             raise ScenarioError(key_node.place, f"the key {quote(key)} is repeated.", fix)
         if is_empty(value) and re.fullmatch(r"[^:=]+[:=].+", key):
             raise ScenarioError(
-                key_node.place,
-                f"{quote(key)} has no value.",
-                "Write name: value, with a space after the colon.",
+                key_node.place, f"{quote(key)} has no value.", "Write name: value, with a space after the colon."
             )
         own.values[key], own.keys[key] = value, key_node.place
     if "<<" in own.keys:
@@ -202,23 +193,13 @@ def is_empty(node: Node) -> bool:
 
 
 def _wrong_kind(node: Node, what: str, kind: str, fix: str) -> ScenarioError:
-    found = (
-        "a list"
-        if isinstance(node, Items)
-        else "a mapping"
-        if isinstance(node, Entries)
-        else quote(node.text)
-    )
-    return ScenarioError(
-        node.place, f"{what} must be {kind}, but it is {'empty' if is_empty(node) else found}.", fix
-    )
+    found = "a list" if isinstance(node, Items) else "a mapping" if isinstance(node, Entries) else quote(node.text)
+    return ScenarioError(node.place, f"{what} must be {kind}, but it is {'empty' if is_empty(node) else found}.", fix)
 
 
 def as_text(node: Node, what: str) -> Text:
     if not isinstance(node, Text) or not node.text:
-        raise _wrong_kind(
-            node, what, "a single value", "Give one value. Text that starts with [ or { needs quotes."
-        )
+        raise _wrong_kind(node, what, "a single value", "Give one value. Text that starts with [ or { needs quotes.")
     return node
 
 
@@ -227,9 +208,7 @@ def as_entries(node: Node, what: str) -> Entries:
     if isinstance(node, Text) and node.text in ("", "~", "null"):
         return Entries({}, {}, node.place)
     if not isinstance(node, Entries):
-        raise _wrong_kind(
-            node, what, "a mapping", "Write name: value pairs, indented below it or inside { }."
-        )
+        raise _wrong_kind(node, what, "a mapping", "Write name: value pairs, indented below it or inside { }.")
     return node
 
 
@@ -237,9 +216,7 @@ def as_texts(node: Node, what: str) -> tuple[Text, ...]:
     """A list of values. One value stands for a list of one."""
     if isinstance(node, Entries) or is_empty(node):
         raise _wrong_kind(node, what, "a list", "Write it as [a, b].")
-    return tuple(
-        as_text(item, f"an item of {what}") for item in (node.items if isinstance(node, Items) else [node])
-    )
+    return tuple(as_text(item, f"an item of {what}") for item in (node.items if isinstance(node, Items) else [node]))
 
 
 def as_names(node: Node, what: str, variables: Collection[str]) -> tuple[str, ...]:
@@ -247,11 +224,7 @@ def as_names(node: Node, what: str, variables: Collection[str]) -> tuple[str, ..
     found: list[str] = []
     for item in as_texts(node, what):
         if item.text not in variables:
-            fix = (
-                f"A list needs brackets: [{item.text}]."
-                if "," in item.text
-                else nearest(item.text, variables)
-            )
+            fix = f"A list needs brackets: [{item.text}]." if "," in item.text else nearest(item.text, variables)
             raise ScenarioError(item.place, f"{what} names {quote(item.text)}, which is not a variable.", fix)
         if item.text in found:
             raise ScenarioError(item.place, f"{what} repeats {quote(item.text)}.", "Name it once.")

@@ -189,11 +189,7 @@ def parse_range(node: documents.Node, what: str) -> Range:
         for end, sign, side in zip(written, ("[-−]", r"\+?"), ("lower", "upper"), strict=True)
     )
     span = Range(low, high, is_text and texts[0][0] == "(", is_text and texts[0][-1] == ")")
-    if (
-        low is not None
-        and high is not None
-        and (low > high or (low == high and (span.low_open or span.high_open)))
-    ):
+    if low is not None and high is not None and (low > high or (low == high and (span.low_open or span.high_open))):
         raise ScenarioError(node.place, f"{what} is {span}, which is empty.", "Put the lower end first.")
     return span
 
@@ -201,12 +197,8 @@ def parse_range(node: documents.Node, what: str) -> Range:
 def _syntax_error(text: str, error: UnexpectedInput) -> MeaninglessError:
     ended = getattr(getattr(error, "token", None), "type", "") == "$END"
     position = error.pos_in_stream or 0
-    problem = (
-        "it ends too soon" if ended else f"{quote(text[position:])} is unexpected at character {position + 1}"
-    )
-    general = (
-        "Equations use + - * / ^, comparisons, and or not, a if c else b, calls, names and quoted labels."
-    )
+    problem = "it ends too soon" if ended else f"{quote(text[position:])} is unexpected at character {position + 1}"
+    general = "Equations use + - * / ^, comparisons, and or not, a if c else b, calls, names and quoted labels."
     hint = next((hint for pattern, hint in _HINTS if re.search(pattern, text[:1000])), general)
     fix = "Close every bracket, and give every `if` its `else`." if ended else hint
     return MeaninglessError(f"cannot read the expression {quote(text)}: {problem}", fix)
@@ -243,6 +235,4 @@ def _validate_call(call: Call, parent: Node | None, functions: Mapping[str, int 
         raise MeaninglessError(cause, "Correct the call. A decimal is written with a point, as in 0.5.")
     in_choice = isinstance(parent, Call) and parent.function == "choice"
     if name == "grid" and (not in_choice or Expression(call, "", Place("")).is_random):
-        raise MeaninglessError(
-            "grid(...) is misplaced", "It stands directly inside choice, with no noise in it."
-        )
+        raise MeaninglessError("grid(...) is misplaced", "It stands directly inside choice, with no noise in it.")

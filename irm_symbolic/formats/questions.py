@@ -7,16 +7,7 @@ from irm_symbolic.errors import Place, ScenarioError, quote
 from irm_symbolic.formats.documents import Entries, Node, Text, as_choice, as_entries, as_names, as_texts
 from irm_symbolic.formats.equations import parse_constant, parse_fixed, parse_range
 from irm_symbolic.model.expressions import Expression, Name
-from irm_symbolic.model.scenario import (
-    AllMaps,
-    CandidateClass,
-    DomainSet,
-    LinearGrid,
-    NamedMaps,
-    Stable,
-    Subsets,
-    Vary,
-)
+from irm_symbolic.model.scenario import AllMaps, CandidateClass, DomainSet, LinearGrid, NamedMaps, Stable, Subsets, Vary
 
 _CLASSES = ("subsets", "all", "maps", "linear")
 
@@ -29,20 +20,14 @@ def read_domain_set(node: Node, variables: Collection[str], observed: Collection
         return Stable(stable, body.place)
     entries = as_entries(body, "`vary`")
     if not entries.values:
-        raise ScenarioError(
-            body.place, "`vary` names no parameter.", "Give one a range, as in {beta: [0, 1]}."
-        )
+        raise ScenarioError(body.place, "`vary` names no parameter.", "Give one a range, as in {beta: [0, 1]}.")
     what = "`vary` has {} parameters"
-    limits.enforce(
-        len(entries.values), limits.VARIED_PARAMETERS, body.place, what, "Fix some under `parameters`."
-    )
+    limits.enforce(len(entries.values), limits.VARIED_PARAMETERS, body.place, what, "Fix some under `parameters`.")
     for name, place in entries.keys.items():
         if name in variables:
             fix = "Vary a parameter that its equation names."
             raise ScenarioError(place, f"`vary` names {quote(name)}, which is a variable.", fix)
-    ranges = {
-        name: parse_range(value, f"the range of {quote(name)}") for name, value in entries.values.items()
-    }
+    ranges = {name: parse_range(value, f"the range of {quote(name)}") for name, value in entries.values.items()}
     return Vary(ranges, body.place)
 
 
@@ -59,9 +44,7 @@ def read_features(node: Node, variables: Collection[str]) -> CandidateClass:
     if kind == "linear":
         return _linear(body.only(["grid", "rank"], "`linear`"), node.place)
     if not body.values:
-        raise ScenarioError(
-            node.place, "`maps` names no map.", "Write, for instance, {maps: {parity: X1 * X2}}."
-        )
+        raise ScenarioError(node.place, "`maps` names no map.", "Write, for instance, {maps: {parity: X1 * X2}}.")
     maps = {
         name: tuple(read_component(item, variables) for item in as_texts(value, f"the map {quote(name)}"))
         for name, value in body.values.items()
@@ -79,17 +62,13 @@ def read_component(item: Text, variables: Collection[str]) -> Expression:
 def require_observed(names: Collection[str], observed: Collection[str], place: Place, what: str) -> None:
     for name in names:
         if name not in observed:
-            fix = (
-                "It can use only the variables of X, which are those under `observed`, and never the target."
-            )
+            fix = "It can use only the variables of X, which are those under `observed`, and never the target."
             raise ScenarioError(place, f"{what} names {quote(name)}, which is not observed.", fix)
 
 
 def _single(entries: Entries, kinds: tuple[str, ...], what: str) -> tuple[str, Node]:
     if len(entries.only(kinds, what).values) != 1:
-        raise ScenarioError(
-            entries.place, f"{what} takes exactly one of: {', '.join(kinds)}.", "Keep one of them."
-        )
+        raise ScenarioError(entries.place, f"{what} takes exactly one of: {', '.join(kinds)}.", "Keep one of them.")
     return next(iter(entries.values.items()))
 
 

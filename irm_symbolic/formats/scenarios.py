@@ -15,16 +15,7 @@ from irm_symbolic.formats.overrides import overridden
 from irm_symbolic.formats.questions import read_domain_set, read_features
 from irm_symbolic.formats.usage import require_sound_names
 from irm_symbolic.model.expressions import Expression
-from irm_symbolic.model.scenario import (
-    Changes,
-    Definition,
-    Expectation,
-    Listed,
-    LossName,
-    Notion,
-    Scenario,
-    Subsets,
-)
+from irm_symbolic.model.scenario import Changes, Definition, Expectation, Listed, LossName, Notion, Scenario, Subsets
 
 KEYS = (
     *("format", "title", "source", "model", "network", "data", "target", "observed", "parameters", "train"),
@@ -60,9 +51,7 @@ class _Reader:
 
     def scenario(self) -> Scenario:
         keys, model = self.keys, self.model
-        target = as_names(
-            self._required("target", "Name the variable to predict, as in target: Y."), "`target`", model
-        )
+        target = as_names(self._required("target", "Name the variable to predict, as in target: Y."), "`target`", model)
         if not target:
             raise ScenarioError(keys["target"].place, "`target` is empty.", "Name the variable to predict.")
         observed = self._observed(target)
@@ -75,19 +64,13 @@ class _Reader:
             model=model,
             target=target,
             observed=observed,
-            parameters={
-                name: self._parameter(name, node) for name, node in self._section("parameters").items()
-            },
+            parameters={name: self._parameter(name, node) for name, node in self._section("parameters").items()},
             train=train,
             test=test,
             domains=read_domain_set(keys["domains"], model, observed) if "domains" in keys else Listed(),
-            features=read_features(keys["features"], model)
-            if "features" in keys
-            else Subsets(places["observed"]),
+            features=read_features(keys["features"], model) if "features" in keys else Subsets(places["observed"]),
             loss=cast("LossName | None", self._choice("loss", get_args(LossName), "zero-one")),
-            invariance=cast(
-                "Notion", self._choice("invariance", get_args(Notion), "argmin") or "distribution"
-            ),
+            invariance=cast("Notion", self._choice("invariance", get_args(Notion), "argmin") or "distribution"),
             predictors={
                 name: read_row(node, f"the predictor {quote(name)}", labels)
                 for name, node in self._section("predictors").items()
@@ -107,9 +90,7 @@ class _Reader:
             if key in keys:
                 raise _unsupported(self.document.keys[key], f"`{key}`", fix)
         if "tolerance" in keys and parse_constant(keys["tolerance"], "`tolerance`") != 0:
-            raise _unsupported(
-                keys["tolerance"].place, "a `tolerance` other than 0", "Remove it: invariance is exact."
-            )
+            raise _unsupported(keys["tolerance"].place, "a `tolerance` other than 0", "Remove it: invariance is exact.")
 
     def _required(self, key: str, fix: str) -> Node:
         if key not in self.keys:
@@ -165,13 +146,11 @@ class _Reader:
             fix = "Rename the parameter. To intervene on the variable, set it inside a domain."
             raise ScenarioError(node.place, f"{what} has the name of a variable.", fix)
         if looks_like_range(node):
-            fix = f"Give it a number, here or with --set {name}=VALUE. To let it range over E, put it under `domains: vary:`."
+            fix = f"Give it a number, here or with --set {name}=VALUE. To let it range over E, put it under `vary`."
             raise _unsupported(node.place, f"a symbolic range for {what}", fix)
         if isinstance(node, Entries):
             fix = "Only a variable of the model can be given a table or an equation. Check the name."
-            raise ScenarioError(
-                node.place, f"{quote(name)} is not a variable, but it is given a mapping.", fix
-            )
+            raise ScenarioError(node.place, f"{quote(name)} is not a variable, but it is given a mapping.", fix)
         if documents.is_empty(node) and name.isdigit():
             raise ScenarioError(
                 node.place, f"{quote(name)} has no value.", "A decimal is written with a point, as in 0.5."

@@ -4,8 +4,9 @@ from collections.abc import Collection
 
 from irm_symbolic.errors import Place, ScenarioError, nearest, quote
 from irm_symbolic.formats.questions import require_observed
+from irm_symbolic.model.expressions import Expression
 from irm_symbolic.model.parameters import Setting
-from irm_symbolic.model.scenario import Scenario, Vary
+from irm_symbolic.model.scenario import Definition, Scenario, Vary
 from irm_symbolic.model.tabulation import formulas_in_x
 
 
@@ -28,15 +29,9 @@ def _never_used(name: str, place: Place, known: Collection[str], where: str = ""
 
 
 def _require_used(scenario: Scenario) -> None:
-    settings = [
-        *scenario.parameters.items(),
-        *(p for changes in scenario.listed for p in changes.parameters.items()),
-    ]
-    definitions = [
-        *scenario.model.values(),
-        *(d for changes in scenario.listed for d in changes.definitions.values()),
-    ]
-    users = [*definitions, *formulas_in_x(scenario), *(value for _, value in settings)]
+    settings = [*scenario.parameters.items(), *(p for changes in scenario.listed for p in changes.parameters.items())]
+    definitions = [*scenario.model.values(), *(d for changes in scenario.listed for d in changes.definitions.values())]
+    users: list[Definition | Expression] = [*definitions, *formulas_in_x(scenario), *(value for _, value in settings)]
     used = {name for user in users for name in user.names}
     for name, value in settings:
         if name not in used:
@@ -49,9 +44,7 @@ def _require_varied(scenario: Scenario, vary: Vary) -> None:
     named = {name for formula in (*formulas, *scenario.parameters.values()) for name in formula.names}
     for name in vary.ranges:
         if name not in needed:
-            raise _never_used(
-                name, vary.place, sorted(named - {name}), " in `model`, which is what `vary` ranges over"
-            )
+            raise _never_used(name, vary.place, sorted(named - {name}), " in `model`, which is what `vary` ranges over")
 
 
 def _require_effect(scenario: Scenario, name: str) -> None:

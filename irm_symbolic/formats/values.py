@@ -55,8 +55,4 @@ def _value(node: Node) -> Sum | Algebraic:
 
 
 def _affine(value: Sum | Algebraic, slope: fmpq, shift: fmpq) -> Sum | Algebraic:
-    return (
-        value * slope + shift
-        if isinstance(value, Sum)
-        else image(value, fmpq_poly([shift, slope]), fmpq_poly([1]))
-    )
+    return value * slope + shift if isinstance(value, Sum) else image(value, fmpq_poly([shift, slope]), fmpq_poly([1]))

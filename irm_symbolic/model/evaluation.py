@@ -52,9 +52,7 @@ class Evaluator:
                 return self._applied(lambda *operands: compared(operators, operands), arguments, bindings)
             case Call("if", (condition, then, otherwise)):
                 truths = _merged((fmpq(int(number(c) != 0)), p) for c, p in self.law(condition, bindings))
-                return self._mixed(
-                    (self.law(then if truth else otherwise, bindings), p) for truth, p in truths
-                )
+                return self._mixed((self.law(then if truth else otherwise, bindings), p) for truth, p in truths)
             case Call("choice", arguments):
                 options = [option for argument in arguments for option in self._options(argument, bindings)]
                 return self._mixed((option, fmpq(1, len(options))) for option in options)
@@ -126,7 +124,7 @@ class Evaluator:
         if combinations == 1:
             return [(operation(*[law[0][0] for law in laws]), _ONE)]
         outcomes = (zip(*combination, strict=True) for combination in product(*laws))
-        return _merged((operation(*operands), prod(chances)) for operands, chances in outcomes)
+        return _merged((operation(*operands), prod(chances, start=_ONE)) for operands, chances in outcomes)
 
     def _mixed(self, components: Iterable[tuple[Law, Scalar]]) -> Law:
         outcomes = [(value, p * weight) for law, weight in components for value, p in law]

@@ -67,10 +67,7 @@ class ShiftGraph:
             node = pending.popleft()
             down = (from_parent[node] | from_child[node]) & ~given[node]
             up = (from_child[node] & ~given[node]) | (from_parent[node] & given[node])
-            for ball, arrivals, neighbours in (
-                (down, from_parent, self.dag.succ),
-                (up, from_child, self.dag.pred),
-            ):
+            for ball, arrivals, neighbours in ((down, from_parent, self.dag.succ), (up, from_child, self.dag.pred)):
                 for neighbour in neighbours[node]:
                     if ball & ~arrivals[neighbour]:
                         arrivals[neighbour] |= ball

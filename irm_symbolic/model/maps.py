@@ -142,9 +142,7 @@ class LinearMap(FeatureMap):
 
     @property
     def _components(self) -> list[str]:
-        terms = (
-            [multiple_text(c, v.name) for c, v in zip(row, self.scope, strict=True) if c] for row in self.rows
-        )
+        terms = ([multiple_text(c, v.name) for c, v in zip(row, self.scope, strict=True) if c] for row in self.rows)
         return [sum_text(row) or "0" for row in terms]
 
 
@@ -156,9 +154,7 @@ class Partition(FeatureMap):
 
     @cached_property
     def members(self) -> list[list[int]]:
-        return sorted(
-            [point for point in range(size(self.scope)) if mask >> point & 1] for mask in self.masks
-        )
+        return sorted([point for point in range(size(self.scope)) if mask >> point & 1] for mask in self.masks)
 
     @property
     def name(self) -> str:

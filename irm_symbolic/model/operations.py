@@ -44,7 +44,7 @@ def fixed(operand: Operand) -> fmpq | str:
 
 
 def number(operand: Operand) -> fmpq:
-    return fmpq(fixed(scalar(operand)))  # type: ignore[arg-type]
+    return fmpq(fixed(scalar(operand)))
 
 
 def bounded(value: Scalar) -> Scalar:
@@ -67,8 +67,7 @@ def _enforce_growth(value: Scalar, power: int) -> None:
         bits = max(c.bit_length() for c in (*value.numerator.coeffs(), *value.denominator.coeffs()))
     if bits * power > _BITS:
         raise MeaninglessError(
-            f"a number grows past the limit of {limits.DIGITS:,} digits",
-            "Use smaller powers or shorter numbers.",
+            f"a number grows past the limit of {limits.DIGITS:,} digits", "Use smaller powers or shorter numbers."
         )
 
 
@@ -81,9 +80,7 @@ def _nonzero(divisor: Scalar) -> Scalar:
 def _power(base: Operand, exponent: Operand) -> Scalar:
     power = number(exponent)
     if power.q != 1:
-        raise MeaninglessError(
-            f"the power {shorten(str(power))} is not an integer", "Only integer powers are exact."
-        )
+        raise MeaninglessError(f"the power {shorten(str(power))} is not an integer", "Only integer powers are exact.")
     if abs(power) > limits.EXPONENT:
         cause = f"the power {shorten(str(power), 20)} is past the limit of {limits.EXPONENT:,}"
         raise MeaninglessError(cause, "Use a smaller power.")
@@ -99,8 +96,7 @@ def _xor(*operands: Operand) -> fmpq:
     bits = [number(operand) for operand in operands]
     if (other := next((bit for bit in bits if bit not in (0, 1)), None)) is not None:
         raise MeaninglessError(
-            f"xor is given {shorten(str(other))}, but takes only 0 and 1",
-            "For values of ±1, multiply instead.",
+            f"xor is given {shorten(str(other))}, but takes only 0 and 1", "For values of ±1, multiply instead."
         )
     return fmpq(bits.count(fmpq(1)) % 2)
 

@@ -74,9 +74,7 @@ class Setting:
 
     def needed_by(self, expressions: Iterable[Expression]) -> set[str]:
         """The bound parameters that the expressions name, directly or through other parameters."""
-        direct = {
-            name for expression in expressions for name in expression.names if name in self._dependencies
-        }
+        direct = {name for expression in expressions for name in expression.names if name in self._dependencies}
         return direct.union(*(nx.descendants(self._dependencies, name) for name in direct))
 
     def values_for(self, expressions: Iterable[Expression]) -> dict[str, Scalar]:

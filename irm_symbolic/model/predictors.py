@@ -10,12 +10,7 @@ from flint import fmpq
 from irm_symbolic.budget import checkpoint
 from irm_symbolic.exact.rationals import Array
 from irm_symbolic.model.maps import narrowed, numbered, renumbered
-from irm_symbolic.model.variables import (
-    Indices,
-    Scope,
-    lifted,
-    shape,
-)
+from irm_symbolic.model.variables import Indices, Scope, lifted, shape
 
 FREE = -1
 """In place of an act: no training domain reaches this point's cell, so w may be anything there."""

@@ -72,12 +72,8 @@ class Table:
         for key, row in self.definition.rows.items():
             position = tuple(parent.find(text) for parent, text in zip(self.parents, key, strict=False))
             if position in rows and None not in position:
-                cause = (
-                    f"the table of {quote(self.definition.variable)} repeats the row {quote(', '.join(key))}."
-                )
-                raise ScenarioError(
-                    row.place, cause, f"It is on line {rows[position].place.line} too. Keep one."
-                )
+                cause = f"the table of {quote(self.definition.variable)} repeats the row {quote(', '.join(key))}."
+                raise ScenarioError(row.place, cause, f"It is on line {rows[position].place.line} too. Keep one.")
             rows[position] = row
         return rows
 
@@ -90,10 +86,7 @@ class Table:
     def _law(self, position: tuple[int, ...]) -> list[tuple[Value, Scalar]]:
         definition = self.definition
         values = [parent.values[k] for parent, k in zip(self.parents, position, strict=True)]
-        bindings: dict[str, Operand] = {
-            **self.parameters,
-            **dict(zip(names(self.parents), values, strict=True)),
-        }
+        bindings: dict[str, Operand] = {**self.parameters, **dict(zip(names(self.parents), values, strict=True))}
         row = self._rows.get(position[: len(definition.given)], definition.otherwise)
         if row is None:
             self._require_known_rows()
@@ -140,13 +133,9 @@ def probabilities(
     total = sum((chance for chance in given if chance is not None), fmpq(0))
     has_rest = None in row.entries
     if isinstance(total, fmpq) and has_rest and total > 1:
-        raise MeaninglessError(
-            f"the row sums to {shorten(str(total))} before `rest`", "Bring that sum down to 1."
-        )
+        raise MeaninglessError(f"the row sums to {shorten(str(total))} before `rest`", "Bring that sum down to 1.")
     if not has_rest and total != 1:
-        cause = (
-            f"sums to {shorten(str(total))}, not 1" if isinstance(total, fmpq) else "does not always sum to 1"
-        )
+        cause = f"sums to {shorten(str(total))}, not 1" if isinstance(total, fmpq) else "does not always sum to 1"
         raise MeaninglessError(
             f"the row {cause}", "Decimals are read exactly. For thirds, write [1/3, 2/3] or [1/3, rest]."
         )

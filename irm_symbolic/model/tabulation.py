@@ -116,9 +116,7 @@ class _Tabulation:
             return definition.values or original.values
         try:
             parameters = setting.values_of(setting.needed_by(original.formulas))
-            table = Table(
-                original, setting, _parents(original, self.variables), parameters, None, ValueEvaluator()
-            )
+            table = Table(original, setting, _parents(original, self.variables), parameters, None, ValueEvaluator())
             return Variable.spanning(original.variable, (), table.values()).values
         except KeyError:
             cause = f"the table of {quote(definition.variable)} has no `values`, and none can be inherited."
@@ -131,9 +129,7 @@ class _Tabulation:
             for value in table.values():
                 if original.find(value) is None:
                     cause = f"{table.setting.where}{quote(str(value))} is not a label of {quote(name)}."
-                    raise ScenarioError(
-                        table.definition.place, cause, nearest(str(value), map(str, original.values))
-                    )
+                    raise ScenarioError(table.definition.place, cause, nearest(str(value), map(str, original.values)))
 
 
 def _parents(definition: Definition, variables: Mapping[str, Variable]) -> tuple[Variable, ...]:

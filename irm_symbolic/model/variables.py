@@ -105,9 +105,7 @@ def spelled_out(values: Assignment) -> str:
     return ", ".join(f"{name}={value}" for name, value in values.items())
 
 
-def aligned(
-    array: NDArray[np.generic], axes: Sequence[Variable], wider: Sequence[Variable]
-) -> NDArray[np.generic]:
+def aligned(array: NDArray[np.generic], axes: Sequence[Variable], wider: Sequence[Variable]) -> NDArray[np.generic]:
     """An array with an axis for each of `axes`, arranged to broadcast against one over `wider`."""
     order = [axes.index(variable) for variable in wider if variable in axes]
     return array.transpose(order).reshape([len(variable) if variable in axes else 1 for variable in wider])

@@ -21,13 +21,10 @@ _PREDICTORS = 9
 _COLUMNS = 3
 _VERDICTS = {
     "optimal": ("green", "every bi-level IRM solution over {0} minimises the worst-case risk over {1}."),
-    "not-optimal": (
-        "red",
-        "a bi-level IRM solution over {0} does not minimise the worst-case risk over {1}.",
-    ),
+    "not-optimal": ("red", "a bi-level IRM solution over {0} does not minimise the worst-case risk over {1}."),
     "infeasible": (
         "yellow",
-        "no candidate among {0} is invariant in training, so bi-level IRM has no solution to compare with the best worst-case risk over {1}.",
+        "no candidate among {0} is invariant in training, so bi-level IRM has no solution to judge over {1}.",
     ),
     "undecided": (
         "yellow",
@@ -36,14 +33,8 @@ _VERDICTS = {
 }
 _STATEMENTS = {
     "ii": ("training reaches every value of the stable variables", "no training domain reaches {}"),
-    "iii": (
-        "the class contains the projection on the stable variables",
-        "the class lacks the projection on {}",
-    ),
-    "v": (
-        "every value of the stable variables leaves two or more labels possible",
-        "only one label is possible at {}",
-    ),
+    "iii": ("the class contains the projection on the stable variables", "the class lacks the projection on {}"),
+    "v": ("every value of the stable variables leaves two or more labels possible", "only one label is possible at {}"),
 }
 _REASONS = {
     "d-separation": "the graph separates the target from every shift in training",
@@ -58,12 +49,9 @@ def check_report(analysis: Analysis, outcomes: Sequence[Outcome]) -> Iterator[Bl
     scenario = analysis.scenario
     colour, sentence = _VERDICTS[analysis.verdict]
     sentence = sentence.format(phrases.candidate_class(scenario), phrases.domain_set(scenario))
-    yield Text.assemble(
-        text(f"{analysis.verdict}: ", f"bold {colour}"), text(sentence, "bold"), overflow="fold"
-    )
+    yield Text.assemble(text(f"{analysis.verdict}: ", f"bold {colour}"), text(sentence, "bold"), overflow="fold")
     yield text(
-        f"{shorten(scenario.title, 120)} · {analysis.loss} loss · invariance of the {scenario.invariance}",
-        "dim",
+        f"{shorten(scenario.title, 120)} · {analysis.loss} loss · invariance of the {scenario.invariance}", "dim"
     )
     yield from ("", text("Conditions", "bold"), labelled(_conditions(analysis)), text(_reading(analysis)))
     yield from _risk_tables(analysis)
@@ -98,15 +86,9 @@ def _conditions(analysis: Analysis) -> Iterator[tuple[str, str | Text, str]]:
 def _first_condition(found: Invariances | None) -> str:
     if found is None:
         return "I_tr = I is undecided"
-    train, true = (
-        "very many" if maps.count is None else f"{maps.count:,}" for maps in (found.train, found.all)
-    )
+    train, true = ("very many" if maps.count is None else f"{maps.count:,}" for maps in (found.train, found.all))
     among = f"of {phrases.counted(found.candidates, 'candidate')}"
-    return (
-        f"I_tr = I, with {train} {among}"
-        if found.equal
-        else f"I_tr ≠ I: I_tr has {train} {among}, and I has {true}"
-    )
+    return f"I_tr = I, with {train} {among}" if found.equal else f"I_tr ≠ I: I_tr has {train} {among}, and I has {true}"
 
 
 def _invariances(found: Invariances, analysis: Analysis) -> Iterator[str]:
@@ -116,16 +98,12 @@ def _invariances(found: Invariances, analysis: Analysis) -> Iterator[str]:
         yield f"I:    {phrases.map_list(found.all)}"
         spurious = _most_telling(found, analysis)
         yield f"Spurious {_refutation(spurious, analysis)}"
-        reasons = {
-            feature.name: reason for feature, reason in zip(found.train.maps, found.reasons, strict=True)
-        }
+        reasons = {feature.name: reason for feature, reason in zip(found.train.maps, found.reasons, strict=True)}
         if spurious.map.name in reasons:
             yield f"It passes in training because {_REASONS[reasons[spurious.map.name]]}."
         return
     for reason in ("cancellation", "disjoint-supports"):
-        lucky = tuple(
-            feature for feature, why in zip(found.train.maps, found.reasons, strict=True) if why == reason
-        )
+        lucky = tuple(feature for feature, why in zip(found.train.maps, found.reasons, strict=True) if why == reason)
         if lucky:
             yield f"For {phrases.map_list(MapSet(len(lucky), lucky))}, {_REASONS[reason]}."
     if not found.train.maps:
@@ -148,16 +126,12 @@ def _refutation(refuted: Refuted, analysis: Analysis) -> str:
 def _reading(analysis: Analysis) -> str:
     """Tell a hypothesis that fails from a conclusion that fails."""
     failed = [f"({name})" for name, condition in analysis.conditions.items() if condition.holds is False]
-    hypotheses = (
-        f"Hypothesis {failed[0]} fails" if len(failed) == 1 else f"Hypotheses {', '.join(failed)} fail"
-    )
+    hypotheses = f"Hypothesis {failed[0]} fails" if len(failed) == 1 else f"Hypotheses {', '.join(failed)} fail"
     is_covered = isinstance(analysis.scenario.domains, Stable)
     if analysis.verdict == "undecided":
         return (f"{hypotheses}. " if failed else "") + "The conclusion, inclusion (5), is undecided."
     if analysis.verdict == "infeasible":
-        return (
-            f"{hypotheses}. " if failed else ""
-        ) + "I_tr is empty, so the conclusion (5) holds only vacuously."
+        return (f"{hypotheses}. " if failed else "") + "I_tr is empty, so the conclusion (5) holds only vacuously."
     if analysis.verdict == "optimal":
         if failed:
             return f"{hypotheses}, but the conclusion (5) holds anyway."
@@ -173,9 +147,7 @@ def _risk_tables(analysis: Analysis) -> Iterator[Block]:
     main = [(name, method.grade) for name, method in methods.items() if method]
     main += [("o.o.d. minimiser", analysis.ood)] if analysis.ood else []
     own = list(islice(analysis.predictors.items(), _PREDICTORS))
-    for columns in filter(
-        None, [main, *(own[start : start + _COLUMNS] for start in range(0, len(own), _COLUMNS))]
-    ):
+    for columns in filter(None, [main, *(own[start : start + _COLUMNS] for start in range(0, len(own), _COLUMNS))]):
         yield from ("", _risk_table(analysis, columns))
     if len(analysis.predictors) > len(own):
         yield text(f"… and {len(analysis.predictors) - len(own)} more predictors; --json has them all.")
@@ -187,10 +159,7 @@ def _risk_table(analysis: Analysis, columns: Sequence[tuple[str, Grade]]) -> Blo
     for role, domains in (("train", scenario.train), ("test", scenario.test)):
         for domain in domains[:_DOMAINS]:
             listed.append(
-                [
-                    f"{shorten(domain.name, 20)} ({role})",
-                    *(beside_decimal(g.risks[domain.name]) for g in grades),
-                ]
+                [f"{shorten(domain.name, 20)} ({role})", *(beside_decimal(g.risks[domain.name]) for g in grades)]
             )
         if len(domains) > _DOMAINS:
             listed.append([f"… {len(domains) - _DOMAINS} more ({role})"])
@@ -198,10 +167,7 @@ def _risk_table(analysis: Analysis, columns: Sequence[tuple[str, Grade]]) -> Blo
         ["training sum", *(beside_decimal(grade.train_risk) for grade in grades)],
         [
             "worst case",
-            *(
-                beside_decimal(g.worst.value) + " (not attained)" * (g.worst.attained is False)
-                for g in grades
-            ),
+            *(beside_decimal(g.worst.value) + " (not attained)" * (g.worst.attained is False) for g in grades),
         ],
     ]
     return table(["Risk", *(shorten(name, 24) for name, _ in columns)], [listed, totals])

@@ -41,9 +41,7 @@ def _table(rows: Sequence[ConditionalRow], target: str) -> Iterator[Block]:
     events = [", ".join(rows[0].given)] if rows[0].given else []
     yield table([*events, "mass", *(f"{target}={label}" for label in shown)], [body])
     omitted = [
-        f"{n:,} more {what}"
-        for n, what in ((len(rows) - _ROWS, "rows"), (len(labels) - _LABELS, "labels"))
-        if n > 0
+        f"{n:,} more {what}" for n, what in ((len(rows) - _ROWS, "rows"), (len(labels) - _LABELS, "labels")) if n > 0
     ]
     if omitted:
         yield text(f"… and {' and '.join(omitted)}; --json has them all.")

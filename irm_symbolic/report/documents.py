@@ -47,8 +47,7 @@ def conditional_tree(result: Conditionals) -> Tree:
         "given": result.given,
         "domains": {
             name: [
-                {"given": row.given, "mass": quantity(row.mass), "law": row.law and _numbers(row.law)}
-                for row in rows
+                {"given": row.given, "mass": quantity(row.mass), "law": row.law and _numbers(row.law)} for row in rows
             ]
             for name, rows in result.domains.items()
         },
@@ -88,10 +87,7 @@ def _question(scenario: Scenario) -> Tree:
         case AllMaps(max_values=max_values):
             features = {"kind": "all", "max_values": max_values}
         case NamedMaps(maps=maps):
-            features = {
-                "kind": "maps",
-                "maps": {name: [c.text for c in parts] for name, parts in maps.items()},
-            }
+            features = {"kind": "maps", "maps": {name: [c.text for c in parts] for name, parts in maps.items()}}
         case LinearGrid(grid=grid, rank=rank):
             features = {"kind": "linear", "grid": [str(entry) for entry in grid], "rank": rank}
     match scenario.domains:
@@ -126,12 +122,7 @@ def _member(member: Member) -> Tree:
         return {"kind": "listed", "name": member.name}
     if isinstance(member, BoxDomain):
         parameters = _numbers(member.parameters)
-        return {
-            "kind": "box",
-            "parameters": parameters,
-            "limit": member.limit,
-            "approximate": member.approximate,
-        }
+        return {"kind": "box", "parameters": parameters, "limit": member.limit, "approximate": member.approximate}
     return {"kind": "extreme", "stable": member.stable, "others": dict(member.others)}
 
 
@@ -160,19 +151,16 @@ def _condition(condition: Condition, analysis: Analysis) -> Tree:
 
 def _invariances(found: Invariances | None, analysis: Analysis) -> Tree:
     def map_set(maps: MapSet | None) -> Tree:
-        return {
-            "count": maps and maps.count,
-            "maps": [_map(feature) for feature in (maps.maps if maps else ())],
-        }
+        return {"count": maps and maps.count, "maps": [_map(feature) for feature in (maps.maps if maps else ())]}
 
-    train = map_set(found and found.train)
+    train = map_set(found.train if found else None)
     for feature, reason in zip(train["maps"], found.reasons if found else (), strict=True):
         feature["reason"] = reason
     return {
         "equal": found and found.equal,
         "candidates": found and found.candidates,
         "train": train,
-        "all": map_set(found and found.all),
+        "all": map_set(found.all if found else None),
         "spurious": [_refuted(refuted, analysis) for refuted in (found.spurious if found else ())],
         "rejected": [_refuted(refuted, analysis) for refuted in (found.rejected if found else ())],
     }
@@ -206,11 +194,7 @@ def _grade(grade: Grade, analysis: Analysis) -> Tree:
 
 
 def _solution(solution: Solution, analysis: Analysis) -> Tree:
-    return {
-        "map": _map(solution.map),
-        **_worst(solution.worst),
-        "predictor": _predictor(solution.predictor, analysis),
-    }
+    return {"map": _map(solution.map), **_worst(solution.worst), "predictor": _predictor(solution.predictor, analysis)}
 
 
 def _method(method: Method, analysis: Analysis) -> Tree:

@@ -32,9 +32,7 @@ class Outcome:
     def complaint(self) -> str:
         line = self.expectation
         verb = "fails" if self.holds is False else "cannot be confirmed"
-        is_rounded = (
-            "." in self.expected and self.found[:1] not in "[{" and ("≈" in self.found or self.holds is None)
-        )
+        is_rounded = "." in self.expected and self.found[:1] not in "[{" and ("≈" in self.found or self.holds is None)
         hint = f" Numbers are exact; to compare digits, use {line.path}.approx." if is_rounded else ""
         return f"{line.place}: `expect` {verb}: {line.path} is {self.found}, where {self.expected} is expected.{hint}"
 
@@ -63,12 +61,7 @@ class Expected:
             raise ScenarioError(
                 line.place, f"in `expect`, {quote(line.path)} is one number.", "Write one, such as 3/4."
             )
-        if (
-            is_number
-            and isinstance(text, str)
-            and text.lower() not in _WORDS
-            and not text.startswith("CRootOf")
-        ):
+        if is_number and isinstance(text, str) and text.lower() not in _WORDS and not text.startswith("CRootOf"):
             self.number = parse_value(text, line.place)
 
     def outcome(self, tree: Tree, is_decided: bool) -> Outcome:

@@ -28,10 +28,7 @@ class Quantity:
         result: dict[str, Any] = {"exact": self.value.text(), "approx": approximation if is_finite else None}
         if result["exact"] is None:
             ends = [*self.value.bounds(), *([from_float(approximation)] if is_finite else [])]
-            for key, end, rounding in (
-                ("lower", min(ends), ROUND_FLOOR),
-                ("upper", max(ends), ROUND_CEILING),
-            ):
+            for key, end, rounding in (("lower", min(ends), ROUND_FLOOR), ("upper", max(ends), ROUND_CEILING)):
                 result[key] = rational_text(fmpq(*rounded(end, _BOUND_DIGITS, rounding).as_integer_ratio()))
         return result | ({"attained": self.attained} if self.is_supremum else {})
 
@@ -61,11 +58,7 @@ def _formula(value: Real, width: int) -> str | None:
 def brief(value: Real | fmpq, width: int = 11) -> str:
     """The exact value if it is short, and otherwise a decimal that says it is one."""
     real = Sum(value) if isinstance(value, fmpq) else value
-    return (
-        decimal_text(real)
-        if isinstance(real, Infinity)
-        else _formula(real, width) or f"≈{decimal_text(real)}"
-    )
+    return decimal_text(real) if isinstance(real, Infinity) else _formula(real, width) or f"≈{decimal_text(real)}"
 
 
 def beside_decimal(value: Real, width: int = 11) -> str:

@@ -37,23 +37,15 @@ def resolve(path: str, place: Place) -> tuple[list[str], bool]:
         key = words.pop(0)
         fields = {name: field for option in options for name, field in option.get("properties", {}).items()}
         named = [option["additionalProperties"] for option in options if option.get("additionalProperties")]
-        items = [
-            option["items"] for option in options if "items" in option and re.fullmatch(r"[0-9]{1,9}", key)
-        ]
+        items = [option["items"] for option in options if "items" in option and re.fullmatch(r"[0-9]{1,9}", key)]
         following = [o["properties"][key] for o in options if key in o.get("properties", {})] + named + items
         if not following:
             where = f"`{'.'.join(keys)}`" if keys else "the result"
-            fix = (
-                nearest(key, fields)
-                if fields
-                else "A list is indexed from 0, and a plain value has no parts."
-            )
+            fix = nearest(key, fields) if fields else "A list is indexed from 0, and a plain value has no parts."
             raise ScenarioError(place, f"in `expect`, {where} has no {quote(key)}.", fix)
         options = [option for schema in following for option in _alternatives(schema)]
         while (
-            named
-            and words
-            and not any(words[0] in o.get("properties", {}) or "properties" not in o for o in options)
+            named and words and not any(words[0] in o.get("properties", {}) or "properties" not in o for o in options)
         ):
             key += f".{words.pop(0)}"
         keys.append(key)

@@ -64,9 +64,7 @@ def map_list(maps: MapSet) -> str:
         shown.append(name)
     if maps.count is None:
         return f"{', '.join(shown)} and more, too many to count"
-    return (", ".join(shown) or "none") + (
-        f" and {maps.count - len(shown):,} more" if maps.count > len(shown) else ""
-    )
+    return (", ".join(shown) or "none") + (f" and {maps.count - len(shown):,} more" if maps.count > len(shown) else "")
 
 
 def domain(member: Member) -> str:
@@ -75,14 +73,10 @@ def domain(member: Member) -> str:
     if isinstance(member, BoxDomain):
         sign = "≈" if member.approximate else "→" if member.limit else "="
         values = ((name, brief(value, 16)) for name, value in member.parameters.items())
-        return some(
-            (f"{name} {sign} {value}".replace("= ≈", "≈ ").replace("≈ ≈", "≈ ") for name, value in values), 6
-        )
+        return some((f"{name} {sign} {value}".replace("= ≈", "≈ ").replace("≈ ≈", "≈ ") for name, value in values), 6)
     settings = {point(values) for values in member.others.values()}
     others = (
-        settings
-        if len(settings) == 1
-        else [f"{point(x)} when the target is {y}" for y, x in member.others.items()]
+        settings if len(settings) == 1 else [f"{point(x)} when the target is {y}" for y, x in member.others.items()]
     )
     parts = list(filter(None, [point(member.stable), *others]))
     return "; ".join(parts[:4]) + "; …" * (len(parts) > 4) or "any domain"
@@ -97,9 +91,7 @@ def in_domain(member: Member) -> str:
 
 
 def worst_case(worst: WorstCase) -> str:
-    return (
-        f"{in_full(worst.value)}{' (not attained)' * (worst.attained is False)} {in_domain(worst.peaks[0])}"
-    )
+    return f"{in_full(worst.value)}{' (not attained)' * (worst.attained is False)} {in_domain(worst.peaks[0])}"
 
 
 def conflict(witness: Conflict, analysis: Analysis) -> str:
@@ -111,9 +103,7 @@ def conflict(witness: Conflict, analysis: Analysis) -> str:
         )
         subject = f"E[{axis}{given}]"
     else:
-        y, left, right = next(
-            (y, p, witness.laws[1][y]) for y, p in witness.laws[0].items() if p != witness.laws[1][y]
-        )
+        y, left, right = next((y, p, witness.laws[1][y]) for y, p in witness.laws[0].items() if p != witness.laws[1][y])
         subject = f"P({some(analysis.scenario.target)}={y}{given})"
     first, second = map(in_domain, witness.domains)
     close = f" (they differ by {brief(abs(left - right))})" if brief(left) == brief(right) else ""
@@ -136,6 +126,4 @@ def predictor(function: Predictor, analysis: Analysis) -> str:
         return f"{what} is {act(function.act(0))} everywhere"
     shown = points if points <= 4 else 2
     values = "; ".join(f"{act(function.act(k))} at {shorten(label(scope, k), 30)}" for k in range(shown))
-    return f"{what} by {some(names(scope), 4)}: {values}" + (
-        f"; … ({points:,} points)" if points > shown else ""
-    )
+    return f"{what} by {some(names(scope), 4)}: {values}" + (f"; … ({points:,} points)" if points > shown else "")

@@ -49,7 +49,6 @@ class Candidates(ABC):
             tuple(map(self.training.reason, train.maps)),
             tuple(Refuted(feature, self.domains.conflict(feature)) for feature in listed(spurious)),
             tuple(
-                Refuted(feature, self.training.conflict(feature))
-                for feature in islice(rejected, limits.REJECTED_MAPS)
+                Refuted(feature, self.training.conflict(feature)) for feature in islice(rejected, limits.REJECTED_MAPS)
             ),
         )

@@ -64,8 +64,7 @@ class Cheapest:
         checkpoint()
         cells = self.tilings.first_cells(mask)
         rests = (
-            (cell, self._rough(*_state(mask ^ cell, most - 1)))
-            for cell in cells[: None if most > 1 else 1].tolist()
+            (cell, self._rough(*_state(mask ^ cell, most - 1))) for cell in cells[: None if most > 1 else 1].tolist()
         )
         return [(self._units(cell) + rest, cell) for cell, rest in rests if rest is not None]
 
@@ -79,11 +78,7 @@ class Cheapest:
             return Sum(), {frozenset()}
         options = self._options(mask, most)
         threshold = min(options)[0] + _SLACK
-        close = [
-            (cell, *self._exact(*_state(mask ^ cell, most - 1)))
-            for cost, cell in options
-            if cost <= threshold
-        ]
+        close = [(cell, *self._exact(*_state(mask ^ cell, most - 1))) for cost, cell in options if cost <= threshold]
         least = min(self._cost(cell) + rest for cell, rest, _ in close)
         tied = ((cell, optima) for cell, rest, optima in close if self._cost(cell) + rest == least)
         return least, {self._joined(levels, cell) for cell, optima in tied for levels in optima}

@@ -12,9 +12,7 @@ from irm_symbolic.model.maps import FeatureMap, Projection
 
 
 class ExplicitMaps(Candidates):
-    def __init__(
-        self, training: Training, domains: DomainSet, build: Callable[[], Sequence[FeatureMap]]
-    ) -> None:
+    def __init__(self, training: Training, domains: DomainSet, build: Callable[[], Sequence[FeatureMap]]) -> None:
         super().__init__(training, domains)
         self._build = build
 
@@ -42,9 +40,7 @@ class ExplicitMaps(Candidates):
         return any(feature.is_equivalent(projection) for feature in self.maps)
 
 
-def _sorted_by_invariance(
-    maps: Sequence[FeatureMap], domains: DomainSet
-) -> tuple[list[FeatureMap], list[FeatureMap]]:
+def _sorted_by_invariance(maps: Sequence[FeatureMap], domains: DomainSet) -> tuple[list[FeatureMap], list[FeatureMap]]:
     invariant: list[FeatureMap] = []
     others: list[FeatureMap] = []
     for feature in maps:

@@ -25,13 +25,9 @@ class Matrices:
         for variable in observed:
             if not variable.is_numeric:
                 cause = f"`linear` needs numbers, but {quote(variable.name)} has labels."
-                raise ScenarioError(
-                    spec.place, cause, "Leave it out of `observed`, or use `subsets` or `maps`."
-                )
+                raise ScenarioError(spec.place, cause, "Leave it out of `observed`, or use `subsets` or `maps`.")
         self.observed, self.rank = observed, min(spec.rank, len(observed))
-        limits.enforce(
-            len(spec.grid) ** len(observed), limits.MATRICES, spec.place, "the grid has {} rows", _FIX
-        )
+        limits.enforce(len(spec.grid) ** len(observed), limits.MATRICES, spec.place, "the grid has {} rows", _FIX)
         directions: dict[str, tuple[fmpq, ...]] = {}
         for row in sorted(product(spec.grid, repeat=len(observed)), key=_complexity):
             lead = next((entry for entry in row if entry), 1)
@@ -57,17 +53,12 @@ class Matrices:
         return list(found.values())
 
     def _cells(self, row: tuple[fmpq, ...]) -> Indices:
-        terms = [
-            c * number(x) for c, variable in zip(row, self.observed, strict=True) for x in variable.values
-        ]
+        terms = [c * number(x) for c, variable in zip(row, self.observed, strict=True) for x in variable.values]
         integers, _ = over_common_denominator(terms)
         integers = integers.astype(np.int64) if abs(integers).sum() < 2**62 else integers
         values = np.zeros(1, dtype=integers.dtype)
         for variable in self.observed:
-            values, integers = (
-                np.add.outer(values, integers[: len(variable)]).reshape(-1),
-                integers[len(variable) :],
-            )
+            values, integers = (np.add.outer(values, integers[: len(variable)]).reshape(-1), integers[len(variable) :])
         return renumbered(values)[0]
 
 

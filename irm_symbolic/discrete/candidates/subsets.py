@@ -32,16 +32,9 @@ class Projections(Candidates):
 
     def invariances(self) -> Invariances:
         train = self.masks[self._in_training]
-        true = (
-            np.ones(len(train), bool)
-            if self.domains is self.training
-            else self.domains.invariant_subsets(train)
-        )
+        true = np.ones(len(train), bool) if self.domains is self.training else self.domains.invariant_subsets(train)
         sets = (MapSet(len(masks), listed(self._projections(masks))) for masks in (train, train[true]))
-        spurious, rejected = (
-            self._projections(train[~true]),
-            self._projections(self.masks[~self._in_training]),
-        )
+        spurious, rejected = (self._projections(train[~true]), self._projections(self.masks[~self._in_training]))
         return self._explained(len(self.masks), next(sets), next(sets), spurious, rejected)
 
     def minimisers(self) -> Minimisers | None:
@@ -60,10 +53,7 @@ class Projections(Candidates):
             inside = train & ~self.task.mask(minimiser.map.scope) == 0
             owners[inside & np.isin(train & self.task.mask(predictor.scope), determining)] = number
         pairs = zip(self._projections(train[owners >= 0]), owners[owners >= 0], strict=True)
-        tied = (
-            Minimiser(feature, deciding[owner].predictor.seen_through(feature.scope))
-            for feature, owner in pairs
-        )
+        tied = (Minimiser(feature, deciding[owner].predictor.seen_through(feature.scope)) for feature, owner in pairs)
         return Minimisers(int((owners >= 0).sum()), listed(tied), tuple(deciding))
 
     def contains(self, projection: Projection) -> bool:

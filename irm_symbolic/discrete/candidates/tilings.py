@@ -94,9 +94,7 @@ class Tilings:
     def _count_component(self, group: int) -> int:
         points = group.bit_count()
         if np.count_nonzero(self.cells.masks & group) == 2**points - 1:  # Every cell: Stirling numbers.
-            return sum(
-                count << (_DIGIT * cells) for cells, count in enumerate(with_free_points([1], points, points))
-            )
+            return sum(count << (_DIGIT * cells) for cells, count in enumerate(with_free_points([1], points, points)))
 
         @cache
         def packed(mask: int) -> int:

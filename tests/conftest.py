@@ -1,0 +1,51 @@
+from itertools import count
+from pathlib import Path
+from textwrap import dedent
+
+import pytest
+
+import irm_symbolic
+from irm_symbolic.commands.main import main
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Write a scenario, and give its path."""
+    numbers = count()
+
+    def write(text, name=None):
+        path = tmp_path / (name or f"scenario{next(numbers)}.yaml")
+        path.write_bytes(text if isinstance(text, bytes) else dedent(text).lstrip("\n").encode())
+        return path
+
+    return write
+
+
+@pytest.fixture
+def check(write):
+    """The JSON of `check` on a scenario's text."""
+    return lambda text, **overrides: irm_symbolic.check(irm_symbolic.load(write(text), overrides)).to_dict()
+
+
+@pytest.fixture
+def run(capsys):
+    """Run the command line, and give its exit status, standard output and standard error."""
+
+    def run(*arguments):
+        try:
+            status = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def shared():
+    """The public networks and scenarios, which are kept beside the project and not in it."""
+    if not (SHARED / "data").is_dir():
+        pytest.skip("the public test data is absent: there is no ../shared/data")
+    return SHARED
