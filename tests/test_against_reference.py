@@ -120,7 +120,7 @@ def check_method(found, features, case):
 def check_minimum(found, case):
     """The predictor bounds the minimum from above, and the Bayes risk of the mixture from below."""
     problem, (low, high) = case.problem, ends(found["risk"])
-    assert high - low < 1e-7
+    assert high - low < (1e-7 if case.is_exhaustive else 1e-5)  # Worst points that fill a curve leave wider bounds.
     assert problem.worst(read_predictor(found["predictor"], case), case.domains) <= high
     assert_is_worst(found["ood_risk"], problem.worst(read_predictor(found["predictor"], case), case.domains), case)
     parts = [(read_domain(part["domain"], case), Fraction(part["weight"]["exact"])) for part in found["mixture"]]

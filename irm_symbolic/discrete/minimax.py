@@ -21,7 +21,6 @@ from irm_symbolic.exact.convexity import Separated, zero_mixture
 from irm_symbolic.exact.rationals import Array, from_float, over_common_denominator, simplest_between
 from irm_symbolic.exact.reals import INFINITY, Bounds, Real, compare
 from irm_symbolic.exact.sums import Sum
-from irm_symbolic.exact.supremum import QUICK
 from irm_symbolic.model.findings import Minimum
 from irm_symbolic.model.predictors import Predictor
 from irm_symbolic.model.variables import Scope, lifted, size
@@ -29,6 +28,7 @@ from irm_symbolic.model.variables import Scope, lifted, size
 _ROUNDS = 60
 _CLOSE = fmpq(1, 10**11)
 _TOLERANCES = (fmpq(1, 10**3), fmpq(1, 10**6), fmpq(1, 10**9), fmpq(1, 10**12))
+_DECIMALS = 10**12
 _ROUNDED_ENTRIES = 5_000
 _DESCENTS_ON_A_BOX = 10
 
@@ -45,7 +45,9 @@ class Minimax:
 
     def solve(self, rivals: Sequence[Predictor]) -> Minimum:
         if not (rivals and self._proves(rivals[0])):
-            self._exchange(rivals[:1])
+            with self.sites.hurried():
+                self._exchange(rivals[:1])
+                self._shorten_best()
         beaten = {rival: self._is_beaten(rival) for rival in rivals}
         assert self.best
         risk = self._risk(self.best)
@@ -66,7 +68,7 @@ class Minimax:
     def _offer(self, predictor: Predictor) -> None:
         """Keep it if it is the best so far, and put its worst domains in the pool."""
         self.pool |= self._joints(self.sites.near(self.sites.supremum(predictor)))
-        if not self.proved and (self.best is None or compare(self._risk(predictor), self._risk(self.best)) == -1):
+        if not self.proved and (self.best is None or _is_lower(self._risk(predictor), self._risk(self.best))):
             self.best = predictor
 
     def _mixture_for(self, predictor: Predictor) -> dict[Site, fmpq] | Separated | None:
@@ -104,12 +106,9 @@ class Minimax:
             pool = dict(self.pool)
             game = Game(self.loss, list(pool.values()))
             weights = game.least_favourable()
-            simple = list(self._simple_mixtures(pool, game, weights, None))
-            if any(self._proves(guess) for guess in simple if not self._is_clearly_short(guess)):
+            if any(map(self._proves, self._simple_mixtures(pool, game, weights, None))):
                 return
             predictor = self._raise_lower_bound(pool, weights)
-            if round_number < _ROUNDS and self._is_clearly_short(predictor):
-                continue
             simple = [*self._simple_mixtures(pool, game, weights, predictor), *self._simple_acts(pool, predictor)]
             if any(map(self._proves, dict.fromkeys([*simple, *hopefuls[:round_number]]))):
                 return
@@ -117,22 +116,22 @@ class Minimax:
             if len(self.pool) == len(pool) or self._is_settled(self._risk(self.best or predictor), round_number):
                 return
 
-    def _is_clearly_short(self, predictor: Predictor) -> bool:
-        """Where a worst case needs subdivision, look quickly for a domain that the pool lacks, and add it."""
-        worst = self.sites.supremum(predictor, QUICK)
-        if not isinstance(worst.value, Bounds):
-            return False
-        known = max(self.sites.risk(predictor, site).bounds()[1] for site in self.pool)
-        fresh = self._joints(self.sites.near(worst)) if worst.value.lower > known * (1 + _CLOSE) else {}
-        self.pool |= fresh
-        return bool(fresh)
-
     def _is_settled(self, upper: Real, round_number: int) -> bool:
         """More rounds are of no use once the lower bound is as close to the best risk as that is known."""
         if upper is INFINITY:
             return False
         low, high = upper.bounds()
-        return round_number >= _ROUNDS or self.lower >= min(low * (1 - _CLOSE), low - (high - low))
+        return round_number >= _ROUNDS or self.lower >= low - max(low * _CLOSE, (high - low) / 100)
+
+    def _shorten_best(self) -> None:
+        """A predictor that is only near a minimiser may as well have short decimals, if they cost next to nothing."""
+        if self.proved or not self.best or self._risk(self.best) is INFINITY:
+            return
+        acts = -(-self.best.acts * _DECIMALS // self.best.acts[:, :1])  # Upwards, so that no probability is lost.
+        padded = self.loss.normalised(np.concatenate([acts, 0 * acts[:1]]))
+        short = Predictor.of(self.best.scope, self.best.choices, padded)
+        if self._risk(short).bounds()[1] <= self._risk(self.best).bounds()[1] * (1 + _CLOSE):
+            self.best = short
 
     def _bayes(self, pool: dict[Site, Joint], weights: Array) -> Array:
         """The masses of a mixture. The weights are integers, and multiply the numerators."""
@@ -219,6 +218,12 @@ class Minimax:
                 self._offer(better)
                 return True
         return False
+
+
+def _is_lower(risk: Real, other: Real) -> bool:
+    """Of two risks whose bounds overlap, the one with the lower ceiling counts as lower."""
+    order = compare(risk, other)
+    return risk.bounds()[1] < other.bounds()[1] if order is None else order == -1
 
 
 def _simplest(value: fmpq, tolerance: fmpq) -> fmpq:

@@ -1,6 +1,7 @@
 """Single domains of a hull, listed or at a point of its box, and the worst of them for a predictor."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from typing import TypeAlias
 
@@ -10,7 +11,7 @@ from irm_symbolic.discrete.parametric import Parametric
 from irm_symbolic.exact.boxes import Point, centre, corners
 from irm_symbolic.exact.rationals import simplest_between
 from irm_symbolic.exact.reals import Bounds, Real
-from irm_symbolic.exact.supremum import THOROUGH, Peak, Supremum, largest
+from irm_symbolic.exact.supremum import QUICK, THOROUGH, Peak, Supremum, largest
 from irm_symbolic.model.findings import ListedDomain, Member
 from irm_symbolic.model.predictors import Predictor
 from irm_symbolic.model.variables import Scope
@@ -26,6 +27,7 @@ class Sites:
     def __init__(self, loss: Loss, listed: Sequence[Marginals], parametric: Parametric | None) -> None:
         self.loss, self.listed, self.parametric = loss, listed, parametric
         self._suprema: dict[Predictor, Supremum[Marginals | Peak]] = {}
+        self._effort = THOROUGH
 
     def joint(self, site: Site, scope: Scope) -> Joint | None:
         if isinstance(site, Marginals):
@@ -44,19 +46,25 @@ class Sites:
         assert self.parametric
         return self.parametric.member(site if isinstance(site, Peak) else Peak(site, dict(enumerate(site))))
 
-    def supremum(self, predictor: Predictor, effort: int = THOROUGH) -> Supremum[Marginals | Peak]:
-        """A quick search serves as the thorough one if it leaves nothing in doubt."""
-        if predictor in self._suprema:
-            return self._suprema[predictor]
-        parts: list[Supremum[Marginals | Peak]] = [
-            Supremum(self.risk(predictor, site), True, (site,)) for site in self.listed
-        ]
-        if self.parametric:
-            parts.append(self.parametric.supremum(predictor, self.loss, effort))
-        worst = largest(parts)
-        if effort == THOROUGH or not isinstance(worst.value, Bounds):
-            self._suprema[predictor] = worst
-        return worst
+    @contextmanager
+    def hurried(self) -> Iterator[None]:
+        """Settle for looser bounds inside, and forget them afterwards."""
+        known, self._effort = set(self._suprema), QUICK
+        try:
+            yield
+        finally:
+            self._effort = THOROUGH
+            self._suprema = {f: s for f, s in self._suprema.items() if f in known or not isinstance(s.value, Bounds)}
+
+    def supremum(self, predictor: Predictor) -> Supremum[Marginals | Peak]:
+        if predictor not in self._suprema:
+            parts: list[Supremum[Marginals | Peak]] = [
+                Supremum(self.risk(predictor, site), True, (site,)) for site in self.listed
+            ]
+            if self.parametric:
+                parts.append(self.parametric.supremum(predictor, self.loss, self._effort))
+            self._suprema[predictor] = largest(parts)
+        return self._suprema[predictor]
 
     def first(self) -> Iterator[Site]:
         """Where a search for the least favourable mixture starts."""

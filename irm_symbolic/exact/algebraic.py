@@ -5,6 +5,7 @@ from typing import Any
 
 from flint import arb, arb_poly, ctx, fmpq, fmpq_mpoly_ctx, fmpq_poly, fmpz
 
+from irm_symbolic import limits
 from irm_symbolic.budget import checkpoint
 from irm_symbolic.exact.rationals import rational_text
 from irm_symbolic.exact.reals import BITS, Bounds, Infinity, Real
@@ -21,7 +22,10 @@ class Algebraic(Real):
     def ball(self, bits: int = BITS) -> arb:
         return _real_balls(self.polynomial, bits)[self.index]
 
-    def text(self) -> str:
+    def text(self) -> str | None:
+        """None past a limit, since sympy takes minutes to read a radical or a root with long numbers in it."""
+        if max(c.bit_length() for c in self.polynomial.numer().coeffs()) * 3 > limits.ALGEBRAIC_DIGITS * 10:
+            return None
         if self.polynomial.degree() == 2:
             return self._radical_text()
         powers = reversed(list(enumerate(self.polynomial.numer().coeffs())))

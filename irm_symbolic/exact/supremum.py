@@ -20,7 +20,7 @@ from irm_symbolic.exact.sums import Sum
 
 _TOLERANCE = fmpq(1, 10**14)
 _ROUNDING = fmpq(1, 10**22)
-THOROUGH, QUICK = 40_000, 1_500
+THOROUGH, QUICK = 20_000, 2_000
 Where = TypeVar("Where", covariant=True)
 
 
@@ -197,7 +197,7 @@ def _by_subdivision(quotient: Quotient, root: Patch) -> Supremum[Peak]:
             return _proved(quotient, exact)
     low = value.bounds()[0]
     high = quotient.ceiling if search.ceiling is None else min(search.ceiling, quotient.ceiling)
-    if quotient.is_rational and quotient.effort == THOROUGH:
+    if quotient.is_rational:
         with suppress(UndecidedError):
             if proved := _with_z3(quotient, simplest_between(low, high), search.point):
                 return proved

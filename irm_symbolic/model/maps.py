@@ -170,6 +170,9 @@ class Partition(FeatureMap):
         return cells
 
     def describe(self, cell: int) -> Assignment:
+        if self.variables is not None:
+            member = assignment(self.scope, self.members[cell][0])
+            return {name: member[name] for name in self.variables}
         return {f"({','.join(names(self.scope))})": self._points(cell)}
 
     def _points(self, cell: int) -> str:

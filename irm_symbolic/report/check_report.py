@@ -7,9 +7,8 @@ from rich.text import Text
 
 from irm_symbolic.analysis.results import Analysis, Method
 from irm_symbolic.errors import shorten, some
-from irm_symbolic.exact.reals import Bounds
+from irm_symbolic.exact.reals import INFINITY, Bounds
 from irm_symbolic.model.findings import Grade, Invariances, MapSet, Refuted
-from irm_symbolic.model.maps import FeatureMap
 from irm_symbolic.model.scenario import Stable
 from irm_symbolic.report import phrases
 from irm_symbolic.report.expectations import Outcome
@@ -72,13 +71,7 @@ def _conditions(analysis: Analysis) -> Iterator[tuple[str, str | Text, str]]:
             yield f"({name})", "n/a", "on a finite model, (v) plays its part"
             continue
         witness = condition.witness
-        detail = (
-            witness.name
-            if isinstance(witness, FeatureMap)
-            else phrases.point(witness)
-            if isinstance(witness, dict)
-            else ""
-        )
+        detail = phrases.point(witness) if isinstance(witness, dict) else repr(witness)
         statement = _STATEMENTS[name][condition.holds is False].format(detail or "all")
         yield f"({name})", text(*_ANSWERS[condition.holds]), statement
 
@@ -149,8 +142,14 @@ def _risk_tables(analysis: Analysis) -> Iterator[Block]:
     own = list(islice(analysis.predictors.items(), _PREDICTORS))
     for columns in filter(None, [main, *(own[start : start + _COLUMNS] for start in range(0, len(own), _COLUMNS))]):
         yield from ("", _risk_table(analysis, columns))
+        if any(_is_approached(grade) for _, grade in columns):
+            yield text("* a supremum that is not attained", "dim")
     if len(analysis.predictors) > len(own):
         yield text(f"… and {len(analysis.predictors) - len(own)} more predictors; --json has them all.")
+
+
+def _is_approached(grade: Grade) -> bool:
+    return grade.worst.attained is False and grade.worst.value is not INFINITY
 
 
 def _risk_table(analysis: Analysis, columns: Sequence[tuple[str, Grade]]) -> Block:
@@ -165,10 +164,7 @@ def _risk_table(analysis: Analysis, columns: Sequence[tuple[str, Grade]]) -> Blo
             listed.append([f"… {len(domains) - _DOMAINS} more ({role})"])
     totals = [
         ["training sum", *(beside_decimal(grade.train_risk) for grade in grades)],
-        [
-            "worst case",
-            *(beside_decimal(g.worst.value) + " (not attained)" * (g.worst.attained is False) for g in grades),
-        ],
+        ["worst case", *(beside_decimal(g.worst.value) + " *" * _is_approached(g) for g in grades)],
     ]
     return table(["Risk", *(shorten(name, 24) for name, _ in columns)], [listed, totals])
 
@@ -179,10 +175,10 @@ def _why(analysis: Analysis) -> Iterator[tuple[str, str]]:
     if analysis.erm:
         worst = analysis.erm.grade.worst
         free = " It is free where training has no mass." if analysis.erm.grade.predictor.free_points else ""
-        yield "ERM", f"Its worst case is {phrases.in_domain(worst.peaks[0])}.{free}"
+        yield "ERM", f"It does worst {phrases.in_domain(worst.peaks[0], analysis.scenario)}.{free}"
     if analysis.minimum:
         risk = analysis.minimum.risk
-        how = "Within these bounds" if isinstance(risk, Bounds) else "Attained where"
+        how = "Within those bounds is" if isinstance(risk, Bounds) else "It is reached by"
         is_same = analysis.bilevel and analysis.minimum.predictor == analysis.bilevel.grade.predictor
         rule = "" if is_same else f" {how} {phrases.predictor(analysis.minimum.predictor, analysis)}."
         yield "minimum", f"The least worst-case risk is {in_full(risk)}.{rule}"
@@ -199,15 +195,13 @@ def _why(analysis: Analysis) -> Iterator[tuple[str, str]]:
 
 def _bilevel(method: Method, analysis: Analysis) -> Iterator[tuple[str, str]]:
     first, witness = method.solutions[0], analysis.witness
-    if method.count == 1:
-        picks = f"It picks {phrases.map_name(first.map)}"
-    else:
-        tied = phrases.map_list(MapSet(method.count, tuple(solution.map for solution in method.solutions)))
-        picks = f"Tied: {tied}. {'None is worse than' if analysis.verdict == 'optimal' else 'The worst is'} the first"
-    yield "bi-level", f"{picks}, and {phrases.predictor(first.predictor, analysis)}."
+    ties = "too many others to count" if method.count is None else phrases.counted(method.count - 1, "other map")
+    role = "" if analysis.verdict == "optimal" else ", and is the worst of them"
+    tie = "" if method.count == 1 else f" That map ties with {ties}{role}."
+    yield "bi-level", f"It picks {phrases.map_name(first.map)}: {phrases.predictor(first.predictor, analysis)}.{tie}"
     if witness is None:
         return
-    risk = phrases.worst_case(witness.worst)
+    risk = phrases.worst_case(witness.worst, analysis.scenario)
     if witness.filled:
         point, act = witness.filled
         free = f"Training never reaches the cell of {phrases.point(point)}, so w is free there"

@@ -67,11 +67,11 @@ def beside_decimal(value: Real, width: int = 11) -> str:
     if isinstance(value, Infinity) or (formula := _formula(value, width)) == decimal:
         return decimal
     is_equal = isinstance(value, Sum) and value.rational == fmpq(*Decimal(decimal).as_integer_ratio())
-    return f"{formula or ''} {'=' if is_equal else '≈'} {decimal}".strip()
+    return f"{formula or ''} {'=' if is_equal else '≈'} {decimal}".strip().removeprefix("= ")
 
 
 def in_full(value: Real) -> str:
     """For a sentence, where there is room for a formula or for both bounds."""
     if isinstance(value, Bounds):
         return f"between {rounded(value.lower, 10, ROUND_FLOOR):g} and {rounded(value.upper, 10, ROUND_CEILING):g}"
-    return beside_decimal(value, 44).removeprefix("= ")
+    return beside_decimal(value, 44)

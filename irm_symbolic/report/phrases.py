@@ -1,16 +1,17 @@
 """The words for a scenario's question and for the findings about it. Long lists are shortened."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from flint import fmpq
 
 from irm_symbolic.analysis.results import Analysis
 from irm_symbolic.errors import shorten, some
+from irm_symbolic.exact.reals import Real
 from irm_symbolic.model.findings import BoxDomain, Conflict, ListedDomain, MapSet, Member, WorstCase
 from irm_symbolic.model.maps import FeatureMap
 from irm_symbolic.model.predictors import Predictor
 from irm_symbolic.model.scenario import AllMaps, LinearGrid, NamedMaps, Scenario, Stable, Subsets, Vary
-from irm_symbolic.model.variables import Assignment, label, names
+from irm_symbolic.model.variables import Assignment, assignment, names
 from irm_symbolic.report.numbers import brief, in_full
 
 _LINE = 76
@@ -52,7 +53,9 @@ def point(values: Assignment) -> str:
 
 
 def map_name(feature: FeatureMap) -> str:
-    return shorten(feature.name, _LINE)
+    return (
+        braced(feature.variables) if len(feature.name) > _LINE and feature.variables else shorten(feature.name, _LINE)
+    )
 
 
 def map_list(maps: MapSet) -> str:
@@ -67,31 +70,40 @@ def map_list(maps: MapSet) -> str:
     return (", ".join(shown) or "none") + (f" and {maps.count - len(shown):,} more" if maps.count > len(shown) else "")
 
 
-def domain(member: Member) -> str:
+def bracketed(items: Iterable[object]) -> str:
+    """One item alone, or several as a tuple."""
+    items = list(items)
+    return some(items) if len(items) == 1 else f"({some(items, 5)})"
+
+
+def equation(name: str, value: Real | fmpq, sign: str = "=", width: int = 11) -> str:
+    text = brief(value, width)
+    return f"{name} {'≈' if sign == '=' and text[0] == '≈' else sign} {text.removeprefix('≈')}"
+
+
+def in_domain(member: Member, scenario: Scenario) -> str:
     if isinstance(member, ListedDomain):
-        return shorten(member.name)
+        return f"in {shorten(member.name)}"
     if isinstance(member, BoxDomain):
         sign = "≈" if member.approximate else "→" if member.limit else "="
-        values = ((name, brief(value, 16)) for name, value in member.parameters.items())
-        return some((f"{name} {sign} {value}".replace("= ≈", "≈ ").replace("≈ ≈", "≈ ") for name, value in values), 6)
-    settings = {point(values) for values in member.others.values()}
-    others = (
-        settings if len(settings) == 1 else [f"{point(x)} when the target is {y}" for y, x in member.others.items()]
-    )
-    parts = list(filter(None, [point(member.stable), *others]))
-    return "; ".join(parts[:4]) + "; …" * (len(parts) > 4) or "any domain"
+        values = some((equation(name, value, sign, 16) for name, value in member.parameters.items()), 6)
+        return f"{'as' if sign == '→' else 'at'} {values}"
+    parts = list(filter(None, [point(member.stable), _by_label(member.others, bracketed(scenario.target))]))
+    return f"in the domain where {' and '.join(parts)}" if parts else "in every domain"
 
 
-def in_domain(member: Member) -> str:
-    if isinstance(member, ListedDomain):
-        return f"in {domain(member)}"
-    if isinstance(member, BoxDomain):
-        return f"{'as' if member.limit else 'at'} {domain(member)}"
-    return f"in the domain with {domain(member)}" if member.stable or member.others else "in every domain"
+def _by_label(others: Mapping[str, Assignment], target: str) -> str:
+    """How an extreme domain sets X₂ once it has seen the target."""
+    settings = list(others.values())
+    if all(values == settings[0] for values in settings):
+        return point(settings[0]) if settings else ""
+    cases = [f"{bracketed(values.values())} if {target}={shorten(y, 30)}" for y, values in others.items()]
+    return f"{bracketed(settings[0])} is {', '.join(cases[:3])}" + ", …" * (len(cases) > 3)
 
 
-def worst_case(worst: WorstCase) -> str:
-    return f"{in_full(worst.value)}{' (not attained)' * (worst.attained is False)} {in_domain(worst.peaks[0])}"
+def worst_case(worst: WorstCase, scenario: Scenario) -> str:
+    value = f"{in_full(worst.value)}{' (not attained)' * (worst.attained is False)}"
+    return f"{value} {in_domain(worst.peaks[0], scenario)}"
 
 
 def conflict(witness: Conflict, analysis: Analysis) -> str:
@@ -105,25 +117,31 @@ def conflict(witness: Conflict, analysis: Analysis) -> str:
     else:
         y, left, right = next((y, p, witness.laws[1][y]) for y, p in witness.laws[0].items() if p != witness.laws[1][y])
         subject = f"P({some(analysis.scenario.target)}={y}{given})"
-    first, second = map(in_domain, witness.domains)
+    first, second = (in_domain(member, analysis.scenario) for member in witness.domains)
     close = f" (they differ by {brief(abs(left - right))})" if brief(left) == brief(right) else ""
     return f"{subject} is {brief(left)} {first}, but {brief(right)} {second}{close}"
 
 
-def act(numbers: Sequence[fmpq] | None) -> str:
-    if numbers is None:
-        return "anything"
-    return brief(numbers[0]) if len(numbers) == 1 else f"({some(map(brief, numbers), 4)})"
+def act(numbers: Sequence[fmpq]) -> str:
+    return bracketed(map(brief, numbers))
 
 
 def predictor(function: Predictor, analysis: Analysis) -> str:
-    """Its values at the first few points."""
-    scope, points = function.scope, len(function.choices)
-    what = "f" if len(analysis.axes) == 1 else f"the law of ({some(analysis.axes, 4)})"
-    if len(analysis.axes) > 1 and analysis.loss == "square":
-        what = f"f = ({some(analysis.axes, 4)})"
-    if not scope:
-        return f"{what} is {act(function.act(0))} everywhere"
-    shown = points if points <= 4 else 2
-    values = "; ".join(f"{act(function.act(k))} at {shorten(label(scope, k), 30)}" for k in range(shown))
-    return f"{what} by {some(names(scope), 4)}: {values}" + (f"; … ({points:,} points)" if points > shown else "")
+    """Its values at the first few points. A law on two labels is given by its second probability."""
+    scope, points, axes = function.scope, len(function.choices), analysis.axes
+    if len(scope) > 3 or len(axes) > 4:
+        return f"a table over {counted(points, 'point')} of {braced(names(scope))}" if scope else "a constant"
+    is_coin = analysis.loss == "cross-entropy" and len(axes) == 2
+
+    def at(position: int) -> str:
+        event = f"{bracketed(analysis.scenario.target)}={axes[1]}" if is_coin else ""
+        arguments = " | ".join(filter(None, [event, point(assignment(scope, position))]))
+        name, numbers = f"f({arguments})" if arguments else "f", function.act(position)
+        if numbers is None:
+            return f"{name} is free"
+        return equation(name, numbers[-1]) if is_coin or len(axes) == 1 else f"{name} = {act(numbers)}"
+
+    shown = points if points * len(scope) <= 4 else 2 if len(scope) <= 2 else 1
+    rest = f", … ({points:,} points)" if points > shown else ""
+    order = "" if is_coin or len(axes) == 1 else f", in the order {bracketed(axes)}"
+    return ", ".join(map(at, range(shown))) + rest + order

@@ -91,11 +91,20 @@ class Partitions(Candidates):
     def _with_a_spurious_cell(self, true: Tilings) -> Iterator[Masks]:
         train = self._train
         reached = np.insert(train.cells.masks, 0, 0)
-        for extra in product(*((0, bit) for bit in bits_of(true.cells.support & ~train.cells.support))):
+        unseen = bits_of(true.cells.support & ~train.cells.support)
+        for extra in product(*((0, bit) for bit in unseen)):
             checkpoint()
             cells = reached | sum(extra)
-            for cell in map(int, cells[~true.cells.contains(cells)]):
-                yield from ((cell, *rest) for rest in train.partitions(self.space ^ cell, self.most - 1))
+            for core in map(int, cells[~true.cells.contains(cells)]):
+                if train.can_cover(true.cells.support ^ core, self.most - 1):
+                    yield from self._around(core, bits_of(self.space ^ true.cells.support))
+
+    def _around(self, core: int, idle: list[int]) -> Iterator[Masks]:
+        """The maps of I_tr that have a cell made of the core and any of the points that E never reaches."""
+        for extra in product(*((0, bit) for bit in idle)):
+            checkpoint()
+            cell = core | sum(extra)
+            yield from ((cell, *rest) for rest in self._train.partitions(self.space ^ cell, self.most - 1))
 
     def _deciding(self, ties: Tilings, levels: list[int]) -> Iterator[Masks]:
         """Enough of one predictor's ties to give its worst o.o.d. risk. They differ only off the support.

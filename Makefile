@@ -1,0 +1,29 @@
+# Every target builds .venv on first use, and installs what it needs there.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint benchmark
+
+demo: .venv/base.installed
+	$(BIN)/python cli.py check scenarios/colored-mnist.yaml
+
+test: .venv/test.installed
+	$(BIN)/python -m pytest -q
+
+lint: .venv/lint.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: .venv/base.installed
+	$(BIN)/python -m benchmarks
+
+.venv/base.installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/%.installed: .venv/base.installed
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@

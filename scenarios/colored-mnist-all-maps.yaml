@@ -1,0 +1,23 @@
+title: Colored MNIST over every map
+source: Arjovsky et al. (2019), Invariant Risk Minimization
+target: Y
+features: all
+parameters:
+  alpha: 1/4
+model:
+  Y: rademacher(1/2)
+  shape: Y * rademacher(alpha)
+  colour: Y * rademacher(beta)
+train:
+  e1: {beta: 0.2}
+  e2: {beta: 0.1}
+test:
+  flipped: {beta: 0.9}
+domains:
+  vary: {beta: [0, 1]}
+expect:
+  verdict: optimal
+  invariances: {candidates: 15, train.count: 3, equal: true}
+  bilevel: {train_risk: 3/2, ood_risk: 3/4}
+  ood.risk: 3/4
+  erm: {train_risk: 34/39, ood_risk: 29767/13689}

@@ -1,0 +1,24 @@
+title: Colored MNIST under equation (6), optimal although (i) fails
+source: Arjovsky et al. (2019), Invariant Risk Minimization
+target: Y
+parameters:
+  alpha: 1/4
+model:
+  Y: rademacher(1/2)
+  shape: Y * rademacher(alpha)
+  colour: Y * rademacher(beta)
+train:
+  e1: {beta: 0.2}
+  e2: {beta: 0.1}
+test:
+  flipped: {beta: 0.9}
+domains:
+  stable: [shape]
+expect:
+  verdict: optimal
+  conditions.i: false
+  invariances.train.maps: [[], [shape]]
+  invariances.all.maps: [[shape]]
+  bilevel: {train_risk: 3/2, ood_risk: 3/4}
+  ood.risk: 3/4
+  erm: {train_risk: 34/39, ood_risk: 29767/13689}
