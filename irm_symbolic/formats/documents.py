@@ -82,6 +82,8 @@ def parse_yaml(data: bytes | str, source: str) -> Node:
         raise ScenarioError(Place(source, line + 1), cause, "Save it as plain text in UTF-8.") from None
     except MarkedYAMLError as error:
         raise _syntax_error(error, data, source) from None
+    except ScenarioError:
+        raise
     except (AssertionError, ValueError, OverflowError) as error:  # A %YAML version or an escape out of range.
         raise ScenarioError(Place(source), f"this is not valid YAML: {error}.", "Correct or remove that.") from None
 

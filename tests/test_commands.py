@@ -1,0 +1,78 @@
+"""The command line: streams, exit status, `expect`, and the words of the report."""
+
+import json
+import subprocess
+import sys
+from importlib.resources import files
+from pathlib import Path
+
+import jsonschema
+import pytest
+
+import irm_symbolic
+
+ROOT = Path(__file__).parents[1]
+MNIST = (ROOT / "scenarios/colored-mnist.yaml").read_text("utf-8").partition("expect:")[0]
+
+
+@pytest.mark.parametrize("command", ["check", "conditional"])
+def test_the_json_is_that_of_the_api_and_fits_its_schema(command, write, tmp_path):
+    path = write(MNIST)
+    done = subprocess.run([sys.executable, ROOT / "cli.py", command, path, "--json"], capture_output=True, cwd=tmp_path)
+    document = json.loads(done.stdout)
+    assert (done.returncode, document) == (0, getattr(irm_symbolic, command)(irm_symbolic.load(path)).to_dict())
+    schema = files("irm_symbolic.report").joinpath(f"{command}.schema.json")
+    jsonschema.validate(document, json.loads(schema.read_text("utf-8")))
+
+
+def test_set_replaces_a_parameter_or_one_domain_s(write, run):
+    # f = (1 - 2 alpha) shape has risk 4 alpha (1 - alpha).
+    assert json.loads(run("check", write(MNIST), "--json", "--set", "alpha=10%")[1])["ood"]["risk"]["exact"] == "9/25"
+    assert json.loads(run("check", write(MNIST), "--json", "--set", "e1.beta=0.1")[1])["verdict"] == "not-optimal"
+
+
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [
+        ("bilevel.ood_risk: 0.75", 0),
+        ("bilevel.ood_risk: 0.7500000000000000000001", 1),
+        ("erm.ood_risk: 2.17452", 1),
+        ("erm.ood_risk.approx: 2.17452", 0),
+        ("erm.ood_risk.approx: 2.17453", 1),
+        ("verdict: not-optimal", 1),
+        ("conditions.ii: null", 0),
+        ("conditions.i: false", 1),
+        ("invariances.train.maps: [[shape], []]", 0),
+        ("invariances.train.maps: [[shape]]", 1),
+        ("bilevel.solutions.1.map: [shape]", 1),
+    ],
+)
+def test_an_expectation_decides_the_exit_status(line, status, write, run):
+    found, _, errors = run("check", write(f"{MNIST}expect:\n  {line}\n"))
+    assert (found, line.partition(":")[0] in errors) == (status, bool(status))
+
+
+def test_running_out_of_time_is_undecided_and_refutes_no_expectation(write, run):
+    status, output, _ = run("check", write(f"{MNIST}expect: {{verdict: optimal}}"), "--json", "--timeout", "0")
+    result = json.loads(output)
+    assert (status, result["verdict"], result["invariances"]["equal"]) == (3, "undecided", None)
+    assert result["conditions"]["i"] == {"holds": None, "why": "undecided"}
+
+
+@pytest.mark.parametrize(
+    ("name", "phrases"),
+    [
+        ("colored-mnist-stable", ["Hypothesis (i) fails, but the conclusion (5) holds anyway", "Spurious ∅"]),
+        ("equal-but-not-optimal", ["The conclusion (5) fails although (i) holds", "(not attained) as theta → 1/3"]),
+        ("two-bit-identical", ["513/196 ≈ 2.61735", "Open path: (shift) → X2 ← Y", "at beta = 1"]),
+        ("without-ii", ["no training domain reaches A=1", "w is free there"]),
+    ],
+)
+def test_the_report_gives_the_witness(name, phrases, run):
+    report = " ".join(run("check", ROOT / "scenarios" / f"{name}.yaml")[1].split())
+    assert [phrase for phrase in phrases if phrase not in report] == []
+
+
+def test_user_text_is_neither_markup_nor_a_terminal_control(write, run):
+    output = run("check", write(MNIST.replace("Colored MNIST as two bits", r'"[bold]x[/] \e[2J :smile:"')))[1]
+    assert r"[bold]x[/] \x1b[2J :smile:" in output
