@@ -16,7 +16,7 @@ from irm_symbolic.errors import Place, ScenarioError, nearest, quote
 _TAGS = {None, "!", *(f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "map", "seq"))}
 _SYNTAX_HINTS = [
     (r"^ *\t|:\t", "YAML does not allow a tab here. Use spaces."),
-    (r"\u00a0", "This line has a no-break space. Use plain spaces."),
+    (r"^ *```", "This is a Markdown fence. Remove it, and the one at the end."),
     (r"\[[^][()]*,[^][()]*\)|\([^][()]*,[^][()]*\]", 'A half-open range needs quotes here, as in "[0, 1)".'),
     (r""":\s+('[^']*'|`)[^#]*\w""", """An equation that starts with a quote needs quotes: "'a' if X else 'b'"."""),
     (
@@ -92,6 +92,9 @@ def _syntax_error(error: MarkedYAMLError, data: bytes | str, source: str) -> Sce
     marks = [mark for mark in (error.problem_mark, error.context_mark) if mark]
     lines = (data.decode(errors="replace") if isinstance(data, bytes) else data).splitlines()
     cause = f"this is not valid YAML: {error.problem}."
+    for line in range(max(marks[-1].line - 1, 0), marks[0].line + 1):
+        if "\u00a0" in "".join(lines[line : line + 1]):
+            return ScenarioError(Place(source, line + 1), cause, "This line has a no-break space. Use plain spaces.")
     for mark in marks:
         for pattern, hint in _SYNTAX_HINTS:
             if re.search(pattern, "".join(lines[mark.line : mark.line + 1])[:1000]):
