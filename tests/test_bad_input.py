@@ -31,6 +31,10 @@ FAULTS = {
     "row twice": (table("{0: u, 1: u, 1.0: v}"), "repeats the row", "Keep one"),
     "short row": (table("{else: [1]}"), "1 probabilities for 2 values", "u, v"),
     "negative entry": (table("{else: [-1, 2]}"), "outside [0, 1]", "25%"),
+    "label or variable": (with_z("{values: [X, W], equation: X}"), "both a label and a variable", "(X)"),
+    "label in capitals": (table("{else: U}"), "not one of the labels", '"u"'),
+    "unreadable label": (table("{else: 0-4_days}"), "cannot read", "The labels are: u, v"),
+    "many products": (with_z("'choice(grid(0, 1, 2000)) * choice(grid(0, 1, 2000))'"), "more values", "coarser"),
     "cycle": (scenario(model="{Y: X, X: Y * bernoulli(p)}"), "cycle", "Remove one"),
     "cycle by intervention": (
         scenario(train="{a: {p: 0, Y: X}}"),

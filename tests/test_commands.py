@@ -8,8 +8,11 @@ from pathlib import Path
 
 import jsonschema
 import pytest
+from flint import fmpq
 
 import irm_symbolic
+from irm_symbolic.exact.reals import Bounds
+from irm_symbolic.report.numbers import beside_decimal
 
 ROOT = Path(__file__).parents[1]
 MNIST = (ROOT / "scenarios/colored-mnist.yaml").read_text("utf-8").partition("expect:")[0]
@@ -44,7 +47,9 @@ def test_set_replaces_a_parameter_or_one_domain_s(write, run):
         ("conditions.i: false", 1),
         ("invariances.train.maps: [[shape], []]", 0),
         ("invariances.train.maps: [[shape]]", 1),
+        ("invariances.train.maps: [[[shape]]]", 1),
         ("bilevel.solutions.1.map: [shape]", 1),
+        ("bilevel.risks.absent: null", 1),
     ],
 )
 def test_an_expectation_decides_the_exit_status(line, status, write, run):
@@ -76,3 +81,23 @@ def test_the_report_gives_the_witness(name, phrases, run):
 def test_user_text_is_neither_markup_nor_a_terminal_control(write, run):
     output = run("check", write(MNIST.replace("Colored MNIST as two bits", r'"[bold]x[/] \e[2J :smile:"')))[1]
     assert r"[bold]x[/] \x1b[2J :smile:" in output
+
+
+def test_approx_is_the_nearest_float(check):
+    assert check(MNIST)["erm"]["train_risk"] == {"exact": "34/39", "approx": 34 / 39}
+
+
+def test_bounds_that_are_far_apart_are_not_shown_as_one_decimal():
+    assert beside_decimal(Bounds(fmpq(26, 25), fmpq(2))) == "in [1.04, 2]"
+
+
+def test_a_long_sum_with_a_short_value_is_shown_exactly(write, run):
+    # X is symmetric about 1/2, so predicting X for a constant Y = 1/2 costs its variance, (n + 1) / (12 (n - 1)).
+    text = "{target: Y, model: {X: 'choice(grid(0, 1, 101))', Y: 1/2}, train: {a: {}}, predictors: {f: X}}"
+    assert "17/200 = 0.085" in run("check", write(text))[1]
+
+
+def test_setting_a_parameter_that_the_domain_does_not_use_is_refused(write, run):
+    text = "{target: Y, model: {Y: bernoulli(p)}, train: {a: {p: 0}, b: {Y: 1}}}"
+    status, _, errors = run("check", write(text), "--set", "b.p=1/2")
+    assert (status, "changes nothing" in errors) == (2, True)

@@ -1,6 +1,7 @@
 """Irrational algebraic numbers, as the worst point of a polynomial family and the risk there can be."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from flint import arb, arb_poly, ctx, fmpq, fmpq_mpoly_ctx, fmpq_poly, fmpz
@@ -71,11 +72,15 @@ def image(point: Algebraic, top: fmpq_poly, bottom: fmpq_poly) -> Sum | Algebrai
     bits = BITS
     while len(candidates) > 1:
         checkpoint()
-        with ctx.workprec(bits):
-            value = arb_poly(top)(point.ball(bits)) / arb_poly(bottom)(point.ball(bits))
+        value = enclosed_image(point, top, bottom, bits)
         candidates = [root for root in candidates if root.ball(bits).overlaps(value)]
         bits *= 2
     return candidates[0]
+
+
+def enclosed_image(point: Algebraic, top: fmpq_poly, bottom: fmpq_poly, bits: int = BITS) -> arb:
+    with ctx.workprec(bits):
+        return arb(arb_poly(top)(point.ball(bits)) / arb_poly(bottom)(point.ball(bits)))
 
 
 def difference(left: Real, right: Real) -> Real:
@@ -92,7 +97,12 @@ def difference(left: Real, right: Real) -> Real:
 
 
 def _real_balls(polynomial: fmpq_poly, bits: int) -> list[arb]:
+    return _isolated(tuple(polynomial.numer().coeffs()), bits)
+
+
+@lru_cache(maxsize=256)
+def _isolated(coefficients: tuple[fmpz, ...], bits: int) -> list[arb]:
     # Arb isolates all the roots, gives the real ones an imaginary part of exactly zero, and sorts them.
     with ctx.workprec(bits):
-        roots: list[Any] = polynomial.complex_roots()
+        roots: list[Any] = fmpq_poly(list(coefficients)).complex_roots()
     return [root.real for root, _ in roots if root.imag.is_zero()]

@@ -43,7 +43,11 @@ class Real(ABC):
         return sympy.sympify(text)  # The text is our own, made of digits and fixed names.
 
     def __float__(self) -> float:
-        return float(sum(self.bounds(), arb(0)) / 2)
+        middle = sum(self.bounds(), fmpq(0)) / 2
+        try:
+            return int(middle.p) / int(middle.q)
+        except OverflowError:
+            return math.inf if middle > 0 else -math.inf
 
     def __repr__(self) -> str:
         return self.text() or f"≈{float(self)}"

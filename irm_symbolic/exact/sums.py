@@ -7,6 +7,7 @@ certified enclosures, and is expanded only to settle a tie or to be printed.
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from fractions import Fraction
 from functools import cached_property
 from typing import TypeAlias, TypeVar
 
@@ -130,6 +131,8 @@ class Sum(Real):
         return self * (1 / fmpq(divisor))
 
     def __eq__(self, other: object) -> bool:
+        if isinstance(other, Fraction):
+            other = fmpq(other.numerator, other.denominator)
         return (self - other).sign == 0 if isinstance(other, Sum | fmpq | int) else NotImplemented
 
     def __lt__(self, other: _Operand) -> bool:

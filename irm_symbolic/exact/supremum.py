@@ -10,16 +10,17 @@ import numpy as np
 from flint import fmpq, fmpq_poly
 
 from irm_symbolic.exact import dense
-from irm_symbolic.exact.algebraic import Algebraic, image, real_roots
+from irm_symbolic.exact.algebraic import Algebraic, enclosed_image, image, real_roots
 from irm_symbolic.exact.bernstein import Patch, Search, subdivide, to_bernstein
 from irm_symbolic.exact.boxes import Box, Point, centre, is_inside
-from irm_symbolic.exact.rationals import Array, objects, simplest_between
+from irm_symbolic.exact.rationals import Array, ends, objects, simplest_between
 from irm_symbolic.exact.reals import Bounds, Real, compare
 from irm_symbolic.exact.smt import UndecidedError, find_point
 from irm_symbolic.exact.sums import Sum
 
 _TOLERANCE = fmpq(1, 10**14)
 _ROUNDING = fmpq(1, 10**22)
+_SHORT_BITS = 300
 THOROUGH, QUICK = 20_000, 2_000
 Where = TypeVar("Where", covariant=True)
 
@@ -174,13 +175,16 @@ def _at_critical_points(quotient: Quotient) -> Iterator[Supremum[Peak]]:
     top, bottom = fmpq_poly([c.rational for c in quotient.top.flat]), fmpq_poly(list(quotient.bottom.flat))
     common = top.gcd(bottom)
     top, bottom = top // common, bottom // common
-    ends = [Sum(interval.low), Sum(interval.high)]
+    low, high = Sum(interval.low), Sum(interval.high)
     roots = real_roots(top.derivative() * bottom - top * bottom.derivative())
-    for x in ends + [root for root in roots if compare(root, ends[0]) == 1 and compare(root, ends[1]) == -1]:
+    for x in [low, high, *(root for root in roots if compare(root, low) == 1 and compare(root, high) == -1)]:
         near = simplest_between(*x.bounds())
         peak = quotient.peak((*middle[:axis], near, *middle[axis + 1 :]))
         if isinstance(x, Algebraic):
-            yield Supremum(image(x, top, bottom), True, (replace(peak, fixed={**peak.fixed, axis: x}),))
+            is_costly = quotient.effort == QUICK and top.numer().height_bits() > _SHORT_BITS
+            ball = enclosed_image(x, top, bottom)
+            value = Bounds(*ends(ball)) if is_costly and ball.is_finite() else image(x, top, bottom)
+            yield Supremum(value, True, (replace(peak, fixed={**peak.fixed, axis: x}),))
         else:
             yield Supremum(Sum(top(near) / bottom(near)), near in interval, (peak,))
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from irm_symbolic import limits
-from irm_symbolic.errors import Place, ScenarioError, quote, some
+from irm_symbolic.errors import Place, ScenarioError, nearest, quote, some
 from irm_symbolic.formats.documents import Entries, Items, Node, Text, as_names, as_text, as_texts
 from irm_symbolic.formats.equations import literal, parse_expression, parse_fixed
 from irm_symbolic.model.evaluation import located
@@ -21,7 +21,7 @@ def read_definition(name: str, node: Node, variables: Collection[str], original:
         fix = "Write {values: [...], table: [...]} for probabilities, or choice(...) for equally likely values."
         raise ScenarioError(node.place, f"{what} is a bare list.", fix)
     if isinstance(node, Text):
-        return Definition(name, node.place, otherwise=read_row(node, what, labels))
+        return Definition(name, node.place, otherwise=read_row(node, what, labels, variables))
     keys = node.only(("values", "given", "table", "equation"), what).values
     if ("table" in keys) == ("equation" in keys) or ("given" in keys and "equation" in keys):
         fix = "Give either `equation`, whose parents are the variables that it names, or `table` with its `given`."
@@ -32,7 +32,7 @@ def read_definition(name: str, node: Node, variables: Collection[str], original:
     labels = {value for value in values if as_number(value) is None} if values else labels
     given = as_names(keys["given"], "`given`", variables) if "given" in keys else ()
     body = keys["table"] if "table" in keys else as_text(keys["equation"], "`equation`")
-    definition = _with_rows(Definition(name, node.place, values, given), body, labels)
+    definition = _with_rows(Definition(name, node.place, values, given), body, labels, variables)
     if definition.lists_probabilities and values is None and original is None:
         raise ScenarioError(
             node.place, f"the table of {quote(name)} has no `values`.", "List them, in the order of the probabilities."
@@ -68,14 +68,13 @@ def distinct_values(items: Sequence[Text], place: Place) -> tuple[str, ...]:
     return tuple(item.text for item in items)
 
 
-def read_row(node: Node, what: str, labels: Collection[str]) -> Row:
+def read_row(node: Node, what: str, labels: Collection[str], variables: Collection[str]) -> Row:
     """A list of probabilities, a bare label, or an equation."""
     if isinstance(node, Entries):
         fix = "Write a list in the order of `values`, as in [0.3, 0.7], or an equation."
         raise ScenarioError(node.place, f"{what} is a mapping.", fix)
     if isinstance(node, Text):
-        text = as_text(node, what).text
-        return Expression(Constant(text), text, node.place) if text in labels else parse_expression(text, node.place)
+        return _label_or_equation(as_text(node, what), labels, variables)
     items = as_texts(node, what)
     entries = tuple(None if item.text == "rest" else parse_fixed(item, "an entry of a list") for item in items)
     if entries.count(None) > 1:
@@ -83,7 +82,24 @@ def read_row(node: Node, what: str, labels: Collection[str]) -> Row:
     return Probabilities(entries, node.place)
 
 
-def _with_rows(definition: Definition, body: Node, labels: Collection[str]) -> Definition:
+def _label_or_equation(node: Text, labels: Collection[str], variables: Collection[str]) -> Expression:
+    text, place = node.text, node.place
+    if text in labels and text in variables:
+        fix = f"""Write "'{text}'" for the label, or ({text}) for the variable."""
+        raise ScenarioError(place, f"{quote(text)} is both a label and a variable.", fix)
+    if text in labels:
+        return Expression(Constant(text), text, place)
+    if text not in variables and text.casefold() in map(str.casefold, labels):
+        raise ScenarioError(place, f"{quote(text)} is not one of the labels.", nearest(text, labels))
+    try:
+        return parse_expression(text, place)
+    except ScenarioError as error:
+        if not labels:
+            raise
+        raise ScenarioError(place, error.cause, f"{error.fix} The labels are: {some(sorted(labels))}.") from None
+
+
+def _with_rows(definition: Definition, body: Node, labels: Collection[str], variables: Collection[str]) -> Definition:
     name, given = quote(definition.variable), definition.given
     if isinstance(body, Entries) != bool(given):
         if given:
@@ -98,11 +114,11 @@ def _with_rows(definition: Definition, body: Node, labels: Collection[str]) -> D
             )
         raise ScenarioError(body.place, f"the table of {name} {cause}.", fix)
     if not isinstance(body, Entries):
-        return replace(definition, otherwise=read_row(body, f"the table of {name}", labels))
+        return replace(definition, otherwise=read_row(body, f"the table of {name}", labels, variables))
     rows: dict[tuple[str, ...], Row] = {}
     otherwise = None
     for key, node in body.values.items():
-        row = read_row(node, f"the row {quote(key)} of {name}", labels)
+        row = read_row(node, f"the row {quote(key)} of {name}", labels, variables)
         if key == "else":
             otherwise = row
         elif rows.setdefault(_row_key(key, given, body.keys[key]), row) is not row:

@@ -15,7 +15,8 @@ from irm_symbolic.errors import Place, ScenarioError, nearest, quote
 
 _TAGS = {None, "!", *(f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "map", "seq"))}
 _SYNTAX_HINTS = [
-    (r"^ *\t|:\t", "YAML does not allow a tab here. Use spaces."),
+    (r"\t", "YAML does not allow a tab here. Use spaces."),
+    (r":\s+[>|][^\s+-]", 'Text that starts with > or | needs quotes, as in ">=7.5".'),
     (r"^ *```", "This is a Markdown fence. Remove it, and the one at the end."),
     (r"\[[^][()]*,[^][()]*\)|\([^][()]*,[^][()]*\]", 'A half-open range needs quotes here, as in "[0, 1)".'),
     (r""":\s+('[^']*'|`)[^#]*\w""", """An equation that starts with a quote needs quotes: "'a' if X else 'b'"."""),
@@ -78,7 +79,7 @@ def parse_yaml(data: bytes | str, source: str) -> Node:
     except ReaderError as error:
         before = data[: error.position]
         line = before.count(b"\n") if isinstance(before, bytes) else before.count("\n")
-        cause = f"the file is not UTF-8 text ({error.reason})."
+        cause = f"the file is not UTF-8 text, or has a control character ({error.reason})."
         raise ScenarioError(Place(source, line + 1), cause, "Save it as plain text in UTF-8.") from None
     except MarkedYAMLError as error:
         raise _syntax_error(error, data, source) from None

@@ -72,7 +72,7 @@ class _Reader:
             loss=cast("LossName | None", self._choice("loss", get_args(LossName), "zero-one")),
             invariance=cast("Notion", self._choice("invariance", get_args(Notion), "argmin") or "distribution"),
             predictors={
-                name: read_row(node, f"the predictor {quote(name)}", labels)
+                name: read_row(node, f"the predictor {quote(name)}", labels, model)
                 for name, node in self._section("predictors").items()
             },
             expect=tuple(_expectations(self.keys.get("expect"))),

@@ -6,7 +6,7 @@ from irm_symbolic.errors import Place, ScenarioError, nearest, quote
 from irm_symbolic.formats.questions import require_observed
 from irm_symbolic.model.expressions import Expression
 from irm_symbolic.model.parameters import Setting
-from irm_symbolic.model.scenario import Definition, Scenario, Vary
+from irm_symbolic.model.scenario import Changes, Definition, Scenario, Vary
 from irm_symbolic.model.tabulation import formulas_in_x
 
 
@@ -20,6 +20,10 @@ def require_sound_names(scenario: Scenario, overridden: Collection[str]) -> None
     for name in overridden:
         if name in scenario.parameters:
             _require_effect(scenario, name)
+    for changes in scenario.listed:
+        for name in changes.parameters:
+            if f"{changes.name}.{name}" in overridden:
+                _require_effect_in(scenario, changes, name)
 
 
 def _never_used(name: str, place: Place, known: Collection[str], where: str = "") -> ScenarioError:
@@ -57,3 +61,10 @@ def _require_effect(scenario: Scenario, name: str) -> None:
             f"this changes nothing, because every domain sets its own {quote(name)}.",
             f"Set it in one domain, as in --set {scenario.train[0].name}.{name}=VALUE.",
         )
+
+
+def _require_effect_in(scenario: Scenario, changes: Changes, name: str) -> None:
+    setting = Setting.of_domain(scenario, changes)
+    if name not in setting.needed_by(formula for d in setting.definitions.values() for formula in d.formulas):
+        cause = f"this changes nothing, because no equation of the domain {quote(changes.name)} uses {quote(name)}."
+        raise ScenarioError(changes.parameters[name].place, cause, "Set a parameter that its equations name.")

@@ -152,10 +152,9 @@ def _merged(outcomes: Iterable[tuple[Operand, Scalar]]) -> Law:
     for value, chance in outcomes:
         key = repr(value)  # Far quicker than the hash of an fmpq.
         law[key] = (value, law[key][1] + chance if key in law else chance)
-    if len(law) > limits.VALUES:
-        raise MeaninglessError(
-            f"the equation has {len(law):,} values; the limit is {limits.VALUES:,}", "Use coarser grids."
-        )
+        if len(law) > limits.VALUES:
+            cause = f"the equation has more values than the limit of {limits.VALUES:,}"
+            raise MeaninglessError(cause, "Use coarser grids.")
     return list(law.values())
 
 

@@ -91,8 +91,9 @@ class Table:
         if row is None:
             self._require_known_rows()
             given = ", ".join(f"{name}={bindings[name]}" for name in definition.given)
-            cause = f"{self.setting.where}the table of {quote(definition.variable)} has no row for {given}."
-            raise ScenarioError(definition.place, cause, "Add the missing row, or an `else` row.")
+            missing = f"no row for {given}" if given else "no row"
+            cause = f"{self.setting.where}the table of {quote(definition.variable)} has {missing}."
+            raise ScenarioError(definition.place, cause, "Add the missing row, or an `else` row (in BIF, `default`).")
 
         def context() -> str:
             given = some(f"{name}={value}" for name, value in zip(names(self.parents), values, strict=True))

@@ -102,12 +102,9 @@ def _matches(expected: Any, found: Any) -> bool | None:
         case {"map": feature} if not isinstance(expected, dict) or "map" not in expected:
             return _matches(expected, feature)
         case {"name": name}:
-            variables = found.get("variables")
-            return (
-                expected == name
-                if isinstance(expected, str)
-                else variables is not None and set(expected) == set(variables)
-            )
+            if isinstance(expected, list):
+                return "variables" in found and _same_members(expected, list(found["variables"]))
+            return bool(expected == name)
         case dict():
             return (
                 isinstance(expected, dict)
@@ -131,7 +128,7 @@ def _same_members(expected: list[Any], found: list[Any]) -> bool:
 def _same_scalar(expected: str, found: Any) -> bool:
     """An `approx` is compared to the digits that are given."""
     if found is None or found is MISSING or isinstance(found, bool):
-        return _WORDS.get(expected.lower(), expected) is (None if found is MISSING else found)
+        return _WORDS.get(expected.lower(), expected) is found
     if not isinstance(found, float):
         return identity(expected) == identity(str(found))
     number = as_number(expected)

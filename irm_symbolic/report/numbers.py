@@ -50,8 +50,10 @@ def decimal_text(value: Real | fmpq, digits: int = 6) -> str:
 
 
 def _formula(value: Real, width: int) -> str | None:
-    is_long = isinstance(value, Sum) and (value.deferred or len(value.logs) > width)
-    text = None if is_long else value.text()
+    """The exact value if it is short, or both bounds if they are too far apart for one decimal to stand for them."""
+    if isinstance(value, Bounds) and (value.upper - value.lower) * 10**6 > abs(value.upper):
+        return f"[{rounded(value.lower, 6, ROUND_FLOOR):g}, {rounded(value.upper, 6, ROUND_CEILING):g}]"
+    text = None if isinstance(value, Sum) and len(value.logs) > width else value.text()
     return text if text and len(text) <= width else None
 
 
@@ -66,7 +68,9 @@ def beside_decimal(value: Real, width: int = 11) -> str:
     decimal = decimal_text(value)
     if isinstance(value, Infinity) or (formula := _formula(value, width)) == decimal:
         return decimal
-    is_equal = isinstance(value, Sum) and value.rational == fmpq(*Decimal(decimal).as_integer_ratio())
+    if isinstance(value, Bounds) and formula:
+        return f"in {formula}"
+    is_equal = isinstance(value, Sum) and value == fmpq(*Decimal(decimal).as_integer_ratio())
     return f"{formula or ''} {'=' if is_equal else '≈'} {decimal}".strip().removeprefix("= ")
 
 

@@ -53,7 +53,10 @@ def resolve(path: str, place: Place) -> tuple[list[str], bool]:
 
 
 def look_up(node: Any, keys: list[str]) -> Any:
+    """Every part of a null is null."""
     for key in keys:
+        if node is None:
+            return None
         node = node.to_dict() if isinstance(node, Quantity) else node
         if isinstance(node, list | tuple):
             node = {str(position): item for position, item in enumerate(node)}

@@ -9,7 +9,7 @@ from irm_symbolic.errors import shorten, some
 from irm_symbolic.exact.reals import Real
 from irm_symbolic.model.findings import BoxDomain, Conflict, ListedDomain, MapSet, Member, WorstCase
 from irm_symbolic.model.maps import FeatureMap
-from irm_symbolic.model.predictors import Predictor
+from irm_symbolic.model.predictors import FREE, Predictor
 from irm_symbolic.model.scenario import AllMaps, LinearGrid, NamedMaps, Scenario, Stable, Subsets, Vary
 from irm_symbolic.model.variables import Assignment, assignment, names
 from irm_symbolic.report.numbers import brief, in_full
@@ -97,7 +97,8 @@ def _by_label(others: Mapping[str, Assignment], target: str) -> str:
     settings = list(others.values())
     if all(values == settings[0] for values in settings):
         return point(settings[0]) if settings else ""
-    cases = [f"{bracketed(values.values())} if {target}={shorten(y, 30)}" for y, values in others.items()]
+    outcome = "({})" if target.startswith("(") else "{}"
+    cases = [f"{bracketed(x.values())} if {target}={outcome.format(shorten(y, 30))}" for y, x in others.items()]
     return f"{bracketed(settings[0])} is {', '.join(cases[:3])}" + ", …" * (len(cases) > 3)
 
 
@@ -144,4 +145,5 @@ def predictor(function: Predictor, analysis: Analysis) -> str:
     shown = points if points * len(scope) <= 4 else 2 if len(scope) <= 2 else 1
     rest = f", … ({points:,} points)" if points > shown else ""
     order = "" if is_coin or len(axes) == 1 else f", in the order {bracketed(axes)}"
-    return ", ".join(map(at, range(shown))) + rest + order
+    decided_first = (function.choices == FREE).argsort(kind="stable")
+    return ", ".join(map(at, sorted(decided_first[:shown].tolist()))) + rest + order

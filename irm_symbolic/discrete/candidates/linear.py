@@ -27,7 +27,10 @@ class Matrices:
                 cause = f"`linear` needs numbers, but {quote(variable.name)} has labels."
                 raise ScenarioError(spec.place, cause, "Leave it out of `observed`, or use `subsets` or `maps`.")
         self.observed, self.rank = observed, min(spec.rank, len(observed))
-        limits.enforce(len(spec.grid) ** len(observed), limits.MATRICES, spec.place, "the grid has {} rows", _FIX)
+        rows = len(spec.grid) ** len(observed)
+        limits.enforce(rows, limits.MATRICES, spec.place, "the grid has {} rows", _FIX)
+        what = "the matrices and the points of X make {} pairs or more"
+        limits.enforce(rows // len(spec.grid) * size(observed), limits.MAP_ENTRIES, spec.place, what, _FIX)
         directions: dict[str, tuple[fmpq, ...]] = {}
         for row in sorted(product(spec.grid, repeat=len(observed)), key=_complexity):
             lead = next((entry for entry in row if entry), 1)
@@ -35,7 +38,6 @@ class Matrices:
         self.rows = list(directions.values())
         matrices = sum(comb(len(self.rows), rows) for rows in range(1, self.rank + 1))
         limits.enforce(matrices, limits.MATRICES, spec.place, "the class has {} matrices", _FIX)
-        what = "the matrices and the points of X make {} pairs"
         limits.enforce(matrices * size(observed), limits.MAP_ENTRIES, spec.place, what, _FIX)
 
     def __call__(self) -> list[LinearMap]:
