@@ -7,18 +7,23 @@ from pathlib import Path
 from typing import Any
 
 from irm_symbolic import limits
+from irm_symbolic.analysis.cases import analyse_cases
 from irm_symbolic.analysis.check import analyse
 from irm_symbolic.analysis.conditional import condition
 from irm_symbolic.analysis.results import Analysis, Conditionals
 from irm_symbolic.budget import time_limit
 from irm_symbolic.formats.scenarios import read_scenario
+from irm_symbolic.model.gaussians import gaussian_family_of
 from irm_symbolic.model.scenario import Scenario
 from irm_symbolic.model.tabulation import family_of
-from irm_symbolic.report.check_report import check_report
+from irm_symbolic.report.case_report import case_report
+from irm_symbolic.report.check_report import check_report, footnotes
 from irm_symbolic.report.conditional_report import conditional_report
-from irm_symbolic.report.documents import check_tree, conditional_tree, plain
+from irm_symbolic.report.documents import check_tree, conditional_tree
 from irm_symbolic.report.expectations import Expected, Outcome
 from irm_symbolic.report.layout import WIDTH, rendered
+from irm_symbolic.report.trees import plain
+from irm_symbolic.symbols.traces import Field
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,7 +37,8 @@ class CheckResult(Analysis):
         return {**plain(check_tree(self)), "expect": [outcome.to_dict() for outcome in self.expectations]}
 
     def report(self, width: int = WIDTH, colour: bool = False) -> str:
-        return rendered(check_report(self, self.expectations), width, colour)
+        body = case_report(self) if self.cases else check_report(self)
+        return rendered([*body, *footnotes(self, self.expectations)], width, colour)
 
     def __str__(self) -> str:
         return self.report()
@@ -63,9 +69,9 @@ def load(path: str | PathLike[str], overrides: Mapping[str, object] | None = Non
     Raises `ScenarioError` on bad input.
     """
     scenario = read_scenario(Path(path), overrides or {})
-    family_of(scenario)
+    _ = family_of(scenario) if scenario.kind == "finite" else gaussian_family_of(scenario)
     for line in scenario.expect:
-        Expected(line)
+        Expected(line, scenario)
     return scenario
 
 
@@ -74,11 +80,11 @@ def check(scenario: Scenario, *, timeout: float | None = limits.DEFAULT_SECONDS)
 
     If `timeout` seconds are not enough, the result has what is known and names the rest in `unfinished`.
     """
-    expected = [Expected(line) for line in scenario.expect]
+    expected = [Expected(line, scenario) for line in scenario.expect]
     with time_limit(timeout):
-        analysis = analyse(scenario)
+        analysis = analyse_cases(scenario) if scenario.symbols else analyse(scenario, Field())
     tree = check_tree(analysis) if expected else {}
-    return CheckResult(**vars(analysis), expectations=tuple(e.outcome(tree, analysis.is_decided) for e in expected))
+    return CheckResult(**vars(analysis), expectations=tuple(e.outcome(tree, not analysis.unfinished) for e in expected))
 
 
 def conditional(

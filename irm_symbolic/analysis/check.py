@@ -1,33 +1,47 @@
 """Does every solution of the bi-level problem (3) minimise the o.o.d. risk (1)? That is inclusion (5)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 from flint import fmpq
 
 from irm_symbolic import limits
 from irm_symbolic.analysis.problem import Problem, problem_for
-from irm_symbolic.analysis.results import Analysis, Method
+from irm_symbolic.analysis.results import STEPS, Analysis, Method, Step
 from irm_symbolic.budget import OutOfTimeError, checkpoint
 from irm_symbolic.exact.algebraic import difference
-from irm_symbolic.exact.reals import Bounds, Real
+from irm_symbolic.exact.reals import INFINITY, Bounds, Real
+from irm_symbolic.exact.smt import UndecidedError
 from irm_symbolic.exact.sums import Sum
 from irm_symbolic.exact.supremum import Supremum, largest
 from irm_symbolic.model.findings import Condition, Minimiser, Minimisers, Solution
 from irm_symbolic.model.scenario import Scenario
+from irm_symbolic.symbols.traces import Field
 
 
-def analyse(scenario: Scenario) -> Analysis:
-    """Answer the questions in turn. If the time runs out, what is known by then is kept."""
-    problem = problem_for(scenario)
-    analysis = Analysis(scenario, problem.loss, problem.axes, problem.mean_axes, unfinished=tuple(_STEPS))
-    for step in _STEPS.values():
+def unanswered(scenario: Scenario) -> Analysis:
+    return _blank(scenario, problem_for(scenario, Field()))
+
+
+def analyse(scenario: Scenario, field: Field, steps: Sequence[Step] = STEPS) -> Analysis:
+    """Answer the questions in turn. One that no method decides is passed over, and what is known is always kept."""
+    problem = problem_for(scenario, field)
+    analysis = _blank(scenario, problem)
+    for step in steps:
         try:
             checkpoint()
-            analysis = replace(step(problem, analysis), unfinished=analysis.unfinished[1:])
+            unfinished = tuple(other for other in analysis.unfinished if other != step)
+            analysis = replace(_ANSWERS[step](problem, analysis), unfinished=unfinished)
+        except UndecidedError:
+            continue
         except OutOfTimeError:
-            break
+            return replace(analysis, timed_out=True)
     return analysis
+
+
+def _blank(scenario: Scenario, problem: Problem) -> Analysis:
+    return Analysis(scenario, problem.loss, problem.axes, problem.mean_axes)
 
 
 def _conditions(problem: Problem, analysis: Analysis) -> Analysis:
@@ -47,22 +61,30 @@ def _bilevel(problem: Problem, analysis: Analysis) -> Analysis:
     return replace(analysis, bilevel=_method(problem, minimisers) if minimisers else None)
 
 
+def _verdict(problem: Problem, analysis: Analysis) -> Analysis:
+    """Inclusion (5) is about every minimiser, so the worst ones decide. If those are not known, all are asked."""
+    minimisers = None if analysis.bilevel or analysis.verdict == "infeasible" else problem.bilevel()
+    rivals = analysis.bilevel.worst if analysis.bilevel else minimisers.deciding if minimisers else ()
+    if not rivals:
+        return replace(analysis, verdict="infeasible")
+    beaten = problem.beaten([rival.predictor for rival in rivals])
+    if True in beaten:
+        return replace(analysis, verdict="not-optimal", beaten=rivals[beaten.index(True)])
+    if None in beaten:
+        raise UndecidedError
+    return replace(analysis, verdict="optimal")
+
+
 def _ood(problem: Problem, analysis: Analysis) -> Analysis:
-    """Inclusion (5) is about every minimiser, so it is the worst ones that meet the minimum (2)."""
     bilevel = analysis.bilevel
-    worst = bilevel.worst if bilevel else ()
-    minimum = problem.minimum([minimiser.predictor for minimiser in worst])
+    minimum = problem.minimum([minimiser.predictor for minimiser in bilevel.worst] if bilevel else [])
     ood = problem.grade(minimum.predictor)
     analysis = replace(analysis, minimum=minimum, ood=ood)
-    if bilevel is None:
+    if bilevel is None or minimum.risk is INFINITY:
         return analysis
-    if all(beaten is False for beaten in minimum.beaten.values()):
-        return replace(analysis, verdict="optimal", gap=Sum())
-    analysis = replace(analysis, gap=_gap(bilevel.grade.worst.value, minimum.risk))
-    for minimiser in worst:
-        if minimum.beaten[minimiser.predictor]:
-            return replace(analysis, verdict="not-optimal", witness=problem.concrete(minimiser, ood.worst.value))
-    return analysis
+    gap = Sum() if analysis.verdict == "optimal" else _gap(bilevel.grade.worst.value, minimum.risk)
+    witness = problem.concrete(analysis.beaten, ood.worst.value) if analysis.beaten else None
+    return replace(analysis, gap=gap, witness=witness)
 
 
 def _erm(problem: Problem, analysis: Analysis) -> Analysis:
@@ -73,23 +95,24 @@ def _predictors(problem: Problem, analysis: Analysis) -> Analysis:
     return replace(analysis, predictors={name: problem.grade(f) for name, f in problem.predictors.items()})
 
 
-_STEPS: dict[str, Callable[[Problem, Analysis], Analysis]] = {
+_ANSWERS: dict[Step, Callable[[Problem, Analysis], Analysis]] = {
     "conditions": _conditions,
     "invariances": _invariances,
     "bilevel": _bilevel,
-    "ood": _ood,
     "erm": _erm,
+    "verdict": _verdict,
+    "ood": _ood,
     "predictors": _predictors,
 }
 
 
-def _method(problem: Problem, minimisers: Minimisers) -> Method:
+def _method(problem: Problem, minimisers: Minimisers[Any]) -> Method:
     distinct = {minimiser.predictor: minimiser for minimiser in reversed(minimisers.deciding)}
     distinct |= {
         minimiser.predictor: minimiser for minimiser in reversed(minimisers.listed) if minimiser.predictor in distinct
     }
     cases = [(problem.worst_case(predictor), minimiser) for predictor, minimiser in reversed(distinct.items())]
-    worst: Supremum[Minimiser] = largest(
+    worst: Supremum[Minimiser[Any]] = largest(
         [Supremum(case.value, case.attained, (minimiser,)) for case, minimiser in cases]
     )
     first = worst.peaks[0]

@@ -1,10 +1,12 @@
 """The few questions that the analysis asks of a model, whatever its kind."""
 
 from collections.abc import Mapping
-from typing import Protocol
+from typing import Any, Protocol
 
 from irm_symbolic.discrete.problem import FiniteProblem
 from irm_symbolic.exact.reals import Real
+from irm_symbolic.gaussian.classification.problem import ClassificationProblem
+from irm_symbolic.gaussian.regression.problem import RegressionProblem
 from irm_symbolic.model.findings import (
     Condition,
     Grade,
@@ -15,11 +17,13 @@ from irm_symbolic.model.findings import (
     Solution,
     WorstCase,
 )
-from irm_symbolic.model.predictors import Predictor
 from irm_symbolic.model.scenario import LossName, Scenario
+from irm_symbolic.symbols.traces import Field
 
 
 class Problem(Protocol):
+    """Each kind has its own type of predictor. Any method may raise `UndecidedError`."""
+
     loss: LossName
     axes: tuple[str, ...]
     """What each number of a prediction stands for."""
@@ -30,7 +34,7 @@ class Problem(Protocol):
         """Raise `ScenarioError` now for any fault of the input that is still to be met."""
 
     @property
-    def predictors(self) -> Mapping[str, Predictor]:
+    def predictors(self) -> Mapping[str, Any]:
         """The scenario's own predictors."""
 
     def side_conditions(self) -> dict[str, Condition]:
@@ -39,24 +43,29 @@ class Problem(Protocol):
     def invariances(self) -> Invariances:
         """I_tr and I."""
 
-    def bilevel(self) -> Minimisers | None:
+    def bilevel(self) -> Minimisers[Any] | None:
         """The minimisers of (3), or None if I_tr is empty."""
 
-    def erm(self) -> Minimisers:
+    def erm(self) -> Minimisers[Any]:
         """The minimisers of the training risk."""
 
-    def worst_case(self, predictor: Predictor) -> WorstCase:
+    def worst_case(self, predictor: Any) -> WorstCase:
         """The o.o.d. risk (1)."""
 
-    def grade(self, predictor: Predictor) -> Grade:
+    def grade(self, predictor: Any) -> Grade:
         """The training risk, the risk in each listed domain, and the o.o.d. risk."""
 
-    def minimum(self, rivals: list[Predictor]) -> Minimum:
-        """The minimum (2), and whether each rival attains it."""
+    def minimum(self, rivals: list[Any]) -> Minimum:
+        """The minimum (2). The rivals are the first guesses."""
 
-    def concrete(self, minimiser: Minimiser, above: Real) -> Solution:
+    def beaten(self, rivals: list[Any]) -> list[bool | None]:
+        """Whether the o.o.d. risk of each is above the minimum (2), or None if that is not known."""
+
+    def concrete(self, minimiser: Minimiser[Any], above: Real) -> Solution:
         """The minimiser, with any free points that E reaches filled so that its o.o.d. risk is `above` that."""
 
 
-def problem_for(scenario: Scenario) -> Problem:
-    return FiniteProblem(scenario)
+def problem_for(scenario: Scenario, field: Field) -> Problem:
+    if scenario.kind == "finite":
+        return FiniteProblem(scenario, field)
+    return RegressionProblem(scenario, field) if scenario.kind == "gaussian" else ClassificationProblem(scenario, field)

@@ -5,10 +5,24 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from irm_symbolic.exact.reals import Real
-from irm_symbolic.model.findings import Condition, ConditionalRow, Grade, Invariances, Minimiser, Minimum, Solution
-from irm_symbolic.model.scenario import LossName, Scenario
+from irm_symbolic.model.findings import (
+    AnyPredictor,
+    Condition,
+    ConditionalRow,
+    Grade,
+    Invariances,
+    Minimiser,
+    Minimum,
+    Solution,
+)
+from irm_symbolic.model.gaussians import gaussian_family_of
+from irm_symbolic.model.linear import Regression
+from irm_symbolic.model.scenario import LossName, Scenario, Stable
+from irm_symbolic.symbols.spaces import Region
 
-Verdict: TypeAlias = Literal["optimal", "not-optimal", "infeasible", "undecided"]
+Verdict: TypeAlias = Literal["optimal", "not-optimal", "infeasible", "depends", "undecided"]
+Step: TypeAlias = Literal["conditions", "invariances", "bilevel", "erm", "verdict", "ood", "predictors"]
+STEPS: tuple[Step, ...] = ("conditions", "invariances", "bilevel", "verdict", "ood", "erm", "predictors")
 CONDITIONS = ("i", "ii", "iii", "iv", "v")
 
 
@@ -23,12 +37,16 @@ class Method:
     grade: Grade
     solutions: tuple[Solution, ...]
     count: int | None
-    worst: tuple[Minimiser, ...]
+    worst: tuple[Minimiser[AnyPredictor], ...]
 
 
 @dataclass(frozen=True)
 class Analysis:
-    """A part that is None, or empty, is named in `unfinished` if that is because the time ran out."""
+    """A part that is None, or empty, is named in `unfinished` if no method found it or the time ran out.
+
+    With symbols, `verdicts` says where each verdict holds, and the findings are in `cases`. If there is only one
+    case, they are here too.
+    """
 
     scenario: Scenario
     loss: LossName
@@ -43,19 +61,62 @@ class Analysis:
     minimum: Minimum | None = None
     ood: Grade | None = None
     gap: Real | None = None
+    beaten: Minimiser[AnyPredictor] | None = None
+    """For `not-optimal`: a minimiser of (3) whose o.o.d. risk is above the minimum (2)."""
     witness: Solution | None = None
-    """For `not-optimal`: one concrete minimiser of (3) whose o.o.d. risk is above that of `ood`."""
+    """That minimiser, completed wherever it is free so that its o.o.d. risk is above that of `ood`."""
     erm: Method | None = None
     predictors: Mapping[str, Grade] = field(default_factory=dict)
-    unfinished: tuple[str, ...] = ()
+    unfinished: tuple[Step, ...] = STEPS
+    timed_out: bool = False
+    cases: tuple["Case", ...] = ()
+    verdicts: Mapping[Verdict, Region] = field(default_factory=dict)
+
+    @property
+    def is_minimum_affine(self) -> bool:
+        """Whether the minimum (2) is taken over affine predictors only. Under (6), f* is best among all."""
+        return self.scenario.kind != "finite" and not isinstance(self.scenario.domains, Stable)
 
     @property
     def is_decided(self) -> bool:
-        return self.verdict != "undecided" and not self.unfinished
+        return "undecided" not in (self.verdict, *self.verdicts) and not self.timed_out
+
+
+@dataclass(frozen=True)
+class Case:
+    """Values of the symbols with one verdict, I_tr and I. The witnesses hold at `sample`, if nowhere else.
+
+    There is no sample if the region was not explored.
+    """
+
+    when: Region
+    sample: Mapping[str, Real] | None
+    analysis: Analysis
+
+
+@dataclass(frozen=True)
+class RegressionCase:
+    """The laws are None if the region was not explored."""
+
+    when: Region
+    domains: Mapping[str, Regression] | None
 
 
 @dataclass(frozen=True)
 class Conditionals:
+    """In a Gaussian model with symbols, `domains` has the laws of the first of the `cases`, the generic one."""
+
     scenario: Scenario
     given: tuple[str, ...]
-    domains: Mapping[str, list[ConditionalRow]]
+    domains: Mapping[str, list[ConditionalRow] | Regression]
+    cases: tuple[RegressionCase, ...] = ()
+
+    @property
+    def axes(self) -> tuple[str, ...]:
+        """What each coordinate of a Gaussian regression stands for."""
+        classes = gaussian_family_of(self.scenario).classes
+        return (str(classes[1]),) if classes else self.scenario.target
+
+    @property
+    def is_decided(self) -> bool:
+        return all(case.domains is not None for case in self.cases)

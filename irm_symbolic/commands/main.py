@@ -61,8 +61,8 @@ def _check(arguments: argparse.Namespace) -> Exit:
 def _conditional(arguments: argparse.Namespace) -> Exit:
     scenario = api.load(arguments.scenario, dict(arguments.set))
     given = ",".join(arguments.given) if arguments.given else None
-    _show(api.conditional(scenario, given, timeout=arguments.timeout), arguments)
-    return Exit.ANSWERED
+    _show(result := api.conditional(scenario, given, timeout=arguments.timeout), arguments)
+    return Exit.ANSWERED if result.is_decided else Exit.UNDECIDED
 
 
 def _show(result: api.CheckResult | api.ConditionalResult, arguments: argparse.Namespace) -> None:

@@ -1,22 +1,28 @@
-"""P(Y | Φ(X)) in each listed domain of a finite scenario."""
+"""P(Y | Φ(X)) in each listed domain of a finite scenario. With symbols, a law holds wherever its mass is not zero."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from flint import fmpq
+from flint import fmpq, fmpz_mpoly
 
 from irm_symbolic import limits
+from irm_symbolic.budget import checkpoint
+from irm_symbolic.discrete.elimination import marginal
 from irm_symbolic.discrete.formulas import feature_map, scope_of
-from irm_symbolic.discrete.joints import Marginals, law_of, summed
+from irm_symbolic.discrete.joints import summed
 from irm_symbolic.discrete.outcomes import Outcomes
 from irm_symbolic.errors import Place
+from irm_symbolic.exact.functions import quotient
+from irm_symbolic.exact.rationals import Array
+from irm_symbolic.exact.reals import Real
 from irm_symbolic.model.expressions import Expression
 from irm_symbolic.model.findings import ConditionalRow
 from irm_symbolic.model.maps import Formula, Projection
 from irm_symbolic.model.parameters import Setting
 from irm_symbolic.model.scenario import Scenario
 from irm_symbolic.model.tabulation import family_of
-from irm_symbolic.model.variables import size
+from irm_symbolic.model.variables import Assignment, size
+from irm_symbolic.symbols.values import formula
 
 
 def conditionals(scenario: Scenario, given: Sequence[Expression], place: Place) -> dict[str, list[ConditionalRow]]:
@@ -32,11 +38,23 @@ def conditionals(scenario: Scenario, given: Sequence[Expression], place: Place) 
         feature = Projection(tuple(dict.fromkeys(family.variables[component.names[0]] for component in given)))
         order = list(range(size(feature.scope)))
     events = [feature.describe(cell) for cell in order]
+    symbols = tuple(scenario.symbols)
+
+    def row(event: Assignment, mass: Array, denominator: int | fmpz_mpoly) -> ConditionalRow:
+        total = mass.sum()
+        law = {y: _share(part, total, symbols) for y, part in zip(labels, mass, strict=True)} if total else None
+        return ConditionalRow(event, _share(total, denominator, symbols), law)
+
     rows = {}
     for domain in family.listed:
-        joint = Marginals(domain, family.target, place)[feature.scope]
-        rows[domain.name] = [
-            ConditionalRow(event, fmpq(mass.sum(), joint.denominator), law_of(mass, labels) if mass.any() else None)
-            for event, mass in zip(events, summed(joint.mass, feature.cells, len(order))[order], strict=True)
-        ]
+        mass, denominator = marginal(domain, feature.scope + family.target, place)
+        cells = summed(mass.reshape(size(feature.scope), -1), feature.cells, len(order))[order]
+        rows[domain.name] = [row(event, cell, denominator) for event, cell in zip(events, cells, strict=True)]
     return rows
+
+
+def _share(part: int | fmpz_mpoly, whole: int | fmpz_mpoly, symbols: tuple[str, ...]) -> Real:
+    checkpoint()
+    if isinstance(whole, int):
+        return formula(fmpq(int(part), whole), symbols)  # type: ignore[arg-type]
+    return formula(quotient(whole * 0 + part, whole), symbols)

@@ -1,18 +1,16 @@
 """A set of listed domains, with or without a parameter box. The training domains are one."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import reduce
 
 import numpy as np
 
 from irm_symbolic.budget import checkpoint
 from irm_symbolic.discrete.joints import Marginals, summed
-from irm_symbolic.discrete.minimax import Minimax
 from irm_symbolic.discrete.parametric import Parametric
+from irm_symbolic.discrete.predictions import FinitePredictions
 from irm_symbolic.discrete.sets import DomainSet, Task
-from irm_symbolic.discrete.sites import Sites
-from irm_symbolic.discrete.spans import is_refuted, off_line, sketch
+from irm_symbolic.discrete.spans import is_refuted, off_line, on_one_line, sketch
 from irm_symbolic.exact.boxes import sample_points
 from irm_symbolic.exact.rationals import Array
 from irm_symbolic.model.findings import Member, Minimum, WorstCase
@@ -20,6 +18,10 @@ from irm_symbolic.model.graphs import ShiftGraph
 from irm_symbolic.model.maps import FeatureMap, Projection
 from irm_symbolic.model.predictors import Predictor
 from irm_symbolic.model.variables import Flags, Indices, Scope, shape
+from irm_symbolic.solving.certificates import Certifier
+from irm_symbolic.solving.exchange import Exchange
+from irm_symbolic.solving.sites import Sites
+from irm_symbolic.symbols.elements import all_zero
 
 _ANCHORS = 12
 
@@ -27,9 +29,10 @@ _ANCHORS = 12
 class Hull(DomainSet):
     def __init__(self, task: Task, listed: Sequence[Marginals], parametric: Parametric | None = None) -> None:
         domains = [marginals.domain for marginals in listed] + ([parametric.domain] if parametric else [])
-        super().__init__(task, ShiftGraph.of(domains, task.family.target))
+        super().__init__(task, ShiftGraph.of([domain.mechanisms for domain in domains], task.family.target))
         self.listed, self.parametric = listed, parametric
-        self.sites = Sites(task.loss, listed, parametric)
+        self.sites = Sites(FinitePredictions(task.loss, task.family.observed), listed, parametric)
+        self._solver = Certifier(self.sites) if self.field.symbols else Exchange(self.sites)
 
     def generators(self, scope: Scope) -> list[Array]:
         coefficients = self.parametric.joint(scope).coefficients.values() if self.parametric else ()
@@ -42,6 +45,12 @@ class Hull(DomainSet):
     def varying_cell(self, feature: FeatureMap) -> int | None:
         varying = off_line(map(self.task.signature, self.on_cells(feature)))
         return int(varying.argmax()) if varying.any() else None
+
+    def is_invariant(self, feature: FeatureMap) -> bool:
+        if not self.field.symbols:
+            return super().is_invariant(feature)
+        is_separated = self.graph is not None and self.graph.separates(feature.variables)
+        return is_separated or on_one_line(map(self.task.signature, self.on_cells(feature)))
 
     def invariant_subsets(self, masks: Indices) -> Flags:
         """The graph proves what it can, single cells refute what they can, and arithmetic decides the rest."""
@@ -76,11 +85,15 @@ class Hull(DomainSet):
                     yield self.sites.member(site), joint.mass[cell].sum(0)
 
     def reaches(self, scope: Scope) -> Flags:
+        if self.field.symbols:
+            return np.array([not all_zero(row) for row in np.concatenate(self.generators(scope), axis=1)])
         return np.asarray(reduce(np.logical_or, ((table != 0).any(1) for table in self.generators(scope))))
 
     def minimum(self, rivals: Sequence[Predictor]) -> Minimum:
-        return Minimax(self.sites, self.task.family.observed).solve(rivals)
+        return self._solver.minimum(rivals)
+
+    def beaten(self, rivals: Sequence[Predictor]) -> list[bool | None]:
+        return self._solver.beaten(rivals)
 
     def _worst_case(self, predictor: Predictor) -> WorstCase:
-        worst = self.sites.supremum(predictor)
-        return replace(worst, peaks=(self.sites.member(worst.peaks[0]),))  # type: ignore[arg-type, return-value]
+        return self.sites.worst_case(predictor)

@@ -1,11 +1,8 @@
 """Tables of P(X_S, Y): a row for each point of a scope S, and a column for each outcome of Y."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
-from flint import fmpq
 
 from irm_symbolic import limits
 from irm_symbolic.discrete.elimination import marginal
@@ -13,21 +10,9 @@ from irm_symbolic.errors import Place
 from irm_symbolic.exact.rationals import Array
 from irm_symbolic.model.domains import Domain
 from irm_symbolic.model.variables import Indices, Scope, size
-
-
-@dataclass(frozen=True, eq=False)
-class Joint:
-    """Integer masses over a positive denominator."""
-
-    mass: Array
-    denominator: int
-
-
-def pooled(joints: Sequence[Joint]) -> Joint:
-    """The sum of the distributions, as the training risk is the sum of the risks."""
-    denominator = math.lcm(*(joint.denominator for joint in joints))
-    first, *others = (joint.mass * (denominator // joint.denominator) for joint in joints)
-    return Joint(sum(others, first), denominator)
+from irm_symbolic.solving.models import Source
+from irm_symbolic.solving.tables import Joint
+from irm_symbolic.symbols.traces import Element, Field, ratio
 
 
 def summed(rows: Array, groups: Indices, count: int) -> Array:
@@ -40,16 +25,16 @@ def summed(rows: Array, groups: Indices, count: int) -> Array:
     return totals
 
 
-def law_of(mass: Array, labels: Sequence[str]) -> dict[str, fmpq]:
+def law_of(mass: Array, labels: Sequence[str]) -> dict[str, Element]:
     total = mass.sum()
-    return {label: fmpq(part, total) for label, part in zip(labels, mass, strict=True)}
+    return {label: ratio(part, total) for label, part in zip(labels, mass, strict=True)}
 
 
-class Marginals:
+class Marginals(Source):
     """The tables of one domain. They are kept for reuse until they fill the limit on a table twice over."""
 
-    def __init__(self, domain: Domain, target: Scope, place: Place) -> None:
-        self.domain, self._target, self._place = domain, target, place
+    def __init__(self, domain: Domain, target: Scope, place: Place, field: Field) -> None:
+        self.domain, self.name, self._target, self._place, self._field = domain, domain.name, target, place, field
         self._kept: dict[Scope, Joint] = {}
         self._room = 2 * limits.TABLE_ENTRIES
 
@@ -57,7 +42,7 @@ class Marginals:
         if scope in self._kept:
             return self._kept[scope]
         mass, denominator = marginal(self.domain, scope + self._target, self._place)
-        joint = Joint(mass.reshape(size(scope), size(self._target)), denominator)
+        joint = Joint.of(mass.reshape(size(scope), size(self._target)), denominator, self._field)
         if mass.size <= self._room:
             self._kept[scope], self._room = joint, self._room - mass.size
         return joint

@@ -8,21 +8,24 @@ import numpy as np
 from irm_symbolic import limits
 from irm_symbolic.discrete.joints import Marginals, law_of
 from irm_symbolic.discrete.sets import Task
+from irm_symbolic.discrete.spans import off_line
 from irm_symbolic.errors import Place, ScenarioError, quote, shorten
 from irm_symbolic.exact.rationals import Array
 from irm_symbolic.model.domains import Domain
 from irm_symbolic.model.variables import Flags, Scope, aligned, assignment, shape, size, spelled_out
+from irm_symbolic.solving.tables import Joint
+from irm_symbolic.symbols.elements import in_lowest_terms
 
 
 def stable_kernel(task: Task, listed: Sequence[Marginals], stable: Scope, place: Place) -> Array:
-    """A row of integers in lowest terms for each x₁, proportional to k(· | x₁)."""
-    tables = [_in_lowest_terms(marginals[stable].mass) for marginals in listed]
+    """A row in lowest terms for each x₁, proportional to k(· | x₁)."""
+    tables = [in_lowest_terms(marginals[stable].mass) for marginals in listed]
     kernel, clash = _agreed(tables)
     if clash.any():
         raise _outside(task, listed, tables, stable, int(clash.argmax()), place)
     unseen = ~(kernel != 0).any(1)
     if unseen.any():
-        written, clash = _agreed([_from_equation(m.domain, task.family.target, stable, place) for m in listed])
+        written, clash = _agreed([_from_equation(task, m.domain, stable, place) for m in listed])
         missing = unseen & (clash | ~(written != 0).any(1))
         if missing.any():
             raise ScenarioError(
@@ -35,25 +38,21 @@ def stable_kernel(task: Task, listed: Sequence[Marginals], stable: Scope, place:
     return kernel
 
 
-def _in_lowest_terms(rows: Array) -> Array:
-    return np.asarray(rows // np.maximum(np.gcd.reduce(rows, axis=-1, keepdims=True, initial=0), 1))
-
-
 def _agreed(tables: Sequence[Array]) -> tuple[Array, Flags]:
     """Each row from the first table in which it is not zero, and the rows on which another table differs."""
-    kernel, clash = tables[0], np.zeros(len(tables[0]), dtype=bool)
+    kernel = tables[0]
     for table in tables[1:]:
         kernel = np.where((kernel != 0).any(1, keepdims=True), kernel, table)
-        clash |= (table != 0).any(1) & (table != kernel).any(1)
-    return kernel, clash
+    return kernel, off_line(tables)
 
 
-def _from_equation(domain: Domain, target: Scope, stable: Scope, place: Place) -> Array:
+def _from_equation(task: Task, domain: Domain, stable: Scope, place: Place) -> Array:
     """The target's law at each x₁ where its other parents make no difference, and zero elsewhere.
 
     An effect of the target among the stable variables carries news about it, so then only a law with a single
     outcome is settled by the equation.
     """
+    target = task.family.target
     mechanisms = [domain.mechanisms[variable] for variable in target]
     others = tuple(dict.fromkeys(p for m in mechanisms for p in m.parents if p not in stable + target))
     scope = stable + others + target
@@ -61,9 +60,11 @@ def _from_equation(domain: Domain, target: Scope, stable: Scope, place: Place) -
     limits.enforce(size(scope), limits.TABLE_ENTRIES, place, what, "Name fewer stable variables.")
     table = np.ones(shape(scope), dtype=object)
     for mechanism in mechanisms:
-        table = table * aligned(mechanism.weights, mechanism.scope, scope)
-    laws = _in_lowest_terms(table.reshape(size(stable), size(others), -1))
-    settled = (laws == laws[:, :1]).all((1, 2))
+        table = table * aligned(
+            Joint.of(mechanism.weights, mechanism.denominator, task.field).mass, mechanism.scope, scope
+        )
+    laws = in_lowest_terms(table.reshape(size(stable), size(others), -1))
+    settled = ~off_line(laws.transpose(1, 0, 2))
     if any(nx.has_path(domain.graph, cause, effect) for cause in target for effect in stable):
         settled &= np.count_nonzero(laws[:, 0], axis=1) == 1
     return np.where(settled[:, np.newaxis], laws[:, 0], 0)

@@ -2,20 +2,24 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import ClassVar
 
 import numpy as np
 from flint import fmpq
 
-from irm_symbolic.discrete.joints import Joint, summed
+from irm_symbolic.discrete.joints import summed
 from irm_symbolic.discrete.outcomes import Outcomes
 from irm_symbolic.exact.rationals import Array, objects
-from irm_symbolic.exact.reals import INFINITY, Infinity
+from irm_symbolic.exact.reals import INFINITY, Real
 from irm_symbolic.exact.sums import Sum, Terms
 from irm_symbolic.model.predictors import Predictor
 from irm_symbolic.model.scenario import LossName
 from irm_symbolic.model.variables import Flags, Indices, Scope
+from irm_symbolic.solving.tables import Joint
+from irm_symbolic.symbols.elements import are_integers, plainly_zero
+from irm_symbolic.symbols.traces import ratio
+from irm_symbolic.symbols.values import as_real, weighted_logarithms
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,9 +29,25 @@ class LossTable:
     terms: Terms
     infinite: Flags
 
-    def risk(self, mass: Array, denominator: int) -> Sum | Infinity:
+    def risk(self, mass: Array, denominator: int) -> Real:
         """The expected loss, for masses with a row for each act."""
-        return INFINITY if mass[self.infinite].any() else self.terms.dot(mass.reshape(-1), denominator)
+        if mass[self.infinite].any():
+            return INFINITY
+        if self._is_plain and are_integers(mass):
+            return self.terms.dot(mass.reshape(-1), denominator)
+        used = [k for k, weight in enumerate(mass.flat) if not plainly_zero([weight])]
+        weights, values = [ratio(mass.flat[k], denominator) for k in used], self._values[used]
+        if self.terms.logarithms:
+            return weighted_logarithms(weights, values.tolist())
+        return as_real(sum(weight * value for weight, value in zip(weights, values, strict=True)))
+
+    @cached_property
+    def _is_plain(self) -> bool:
+        return are_integers(self.terms.numerators, self.terms.denominators)
+
+    @cached_property
+    def _values(self) -> Array:
+        return objects(list(map(ratio, self.terms.numerators, self.terms.denominators)))
 
     def along(self, acts: Indices) -> "LossTable":
         """The single row that takes, for each outcome, the loss of its own act."""
@@ -37,13 +57,14 @@ class LossTable:
 
     def ranks(self) -> Array:
         """Numbers in the order of the losses, and quick to compare."""
-        ranks = objects(list(map(fmpq, self.terms.numerators, self.terms.denominators)))
-        ranks[self.infinite.reshape(-1)] = ranks.max() + 1
+        ranks = self._values.copy()
+        if self.infinite.any():
+            ranks[self.infinite.reshape(-1)] = (ranks.max() if self._is_plain else ranks.sum()) + 1
         return ranks.reshape(self.infinite.shape)
 
-    def ceiling(self) -> fmpq:
+    def ceiling(self) -> fmpq | None:
         """A bound on its finite entries, for log x ≤ x."""
-        return fmpq((self.terms.numerators // self.terms.denominators).max() + 1)
+        return fmpq((self.terms.numerators // self.terms.denominators).max() + 1) if self._is_plain else None
 
 
 class Loss(ABC):
@@ -82,7 +103,7 @@ class Loss(ABC):
         """The Bayes predictor among those that are constant on each cell."""
         return Predictor.of(scope, cells, self.best_acts(summed(mass, cells, int(cells.max()) + 1)))
 
-    def risk(self, predictor: Predictor, joint: Joint) -> Sum | Infinity:
+    def risk(self, predictor: Predictor, joint: Joint) -> Real:
         """The risk under a table over the predictor's scope. Mass where it is free has no bound on its loss."""
         mass = summed(joint.mass, predictor.choices, len(predictor.acts) + 1)
         return INFINITY if mass[-1].any() else self.table(predictor).risk(mass[:-1], joint.denominator)

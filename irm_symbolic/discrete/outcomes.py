@@ -8,6 +8,7 @@ from flint import fmpq
 
 from irm_symbolic.exact.rationals import Array, over_common_denominator
 from irm_symbolic.model.variables import Scope, Value, Variable, label, size, values_at
+from irm_symbolic.symbols.traces import Element, ratio
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +49,9 @@ class Outcomes:
         positions, denominator = self.positions
         return np.concatenate([mass.sum(-1, keepdims=True) * denominator, mass @ positions], axis=-1)
 
-    def mean(self, mass: Array) -> tuple[fmpq, ...]:
+    def mean(self, mass: Array) -> tuple[Element, ...]:
         total, *numerators = self.moments(mass)
-        return tuple(fmpq(numerator, total) for numerator in numerators)
+        return tuple(ratio(numerator, total) for numerator in numerators)
 
 
 def _embedded(variable: Variable, value: Value) -> list[fmpq]:

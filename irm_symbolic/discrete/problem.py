@@ -8,8 +8,6 @@ from flint import fmpq
 
 from irm_symbolic import limits
 from irm_symbolic.discrete import formulas
-from irm_symbolic.discrete.candidates.base import Candidates
-from irm_symbolic.discrete.candidates.explicit import ExplicitMaps
 from irm_symbolic.discrete.candidates.linear import Matrices
 from irm_symbolic.discrete.candidates.partitions import Partitions
 from irm_symbolic.discrete.candidates.subsets import Projections
@@ -34,22 +32,25 @@ from irm_symbolic.model.findings import (
     Solution,
     WorstCase,
 )
-from irm_symbolic.model.maps import Projection
+from irm_symbolic.model.maps import FeatureMap, Projection
 from irm_symbolic.model.predictors import Predictor
 from irm_symbolic.model.scenario import AllMaps, LinearGrid, LossName, NamedMaps, Scenario, Stable, Subsets, Vary
 from irm_symbolic.model.tabulation import family_of
 from irm_symbolic.model.variables import Flags, assignment, size
+from irm_symbolic.solving.candidates import Candidates, ExplicitMaps
+from irm_symbolic.solving.grids import subsets
+from irm_symbolic.symbols.traces import Field
 
 
 class FiniteProblem:
-    def __init__(self, scenario: Scenario) -> None:
+    def __init__(self, scenario: Scenario, field: Field) -> None:
         self.scenario, self.family = scenario, family_of(scenario)
-        self.task = Task(self.family, loss_for(scenario.loss, Outcomes(self.family.target)), scenario.invariance)
+        self.task = Task(self.family, loss_for(scenario.loss, Outcomes(self.family.target)), scenario.invariance, field)
         self.loss: LossName = self.task.loss.name
         self.axes, self.mean_axes = self.task.loss.axes, self.task.outcomes.axes
         self._enforce_limits()
         self.listed = [
-            Marginals(domain, self.family.target, scenario.places["observed"]) for domain in self.family.listed
+            Marginals(domain, self.family.target, scenario.places["observed"], field) for domain in self.family.listed
         ]
         self.training = Training(self.task, self.listed[: len(scenario.train)])
 
@@ -70,8 +71,18 @@ class FiniteProblem:
             what = "`features: all` looks at every subset of X, and X has {} points"
             fix = "Observe fewer variables, or use `subsets`, `maps` or `linear`."
             limits.enforce(size(family.observed), limits.POINTS_FOR_ALL_MAPS, self.scenario.features.place, what, fix)
+        if self.scenario.symbols:
+            self._enforce_symbolic_limits()
         for domain in filter(None, (*family.listed, family.parametric)):
             elimination_order(relevant_mechanisms(domain, scope), scope, places["observed"])
+
+    def _enforce_symbolic_limits(self) -> None:
+        family, fix = self.family, "Observe fewer variables, or give each symbol a number with --set."
+        what, place = "with symbols, the table of (X, Y) has {} entries", self.scenario.places["parameters"]
+        limits.enforce(size(family.observed + family.target), limits.SYMBOLIC_ENTRIES, place, what, fix)
+        if isinstance(self.scenario.features, AllMaps):
+            what = "with symbols and `features: all`, X has {} points"
+            limits.enforce(size(family.observed), limits.SYMBOLIC_POINTS, place, what, fix)
 
     def prepare(self) -> None:
         """Meet every remaining fault of the input before the long work starts."""
@@ -82,7 +93,9 @@ class FiniteProblem:
         family, spec = self.family, self.scenario.domains
         if isinstance(spec, Vary) and family.parametric:
             return Hull(
-                self.task, self.listed, Parametric(family.parametric, family.observed, family.target, spec.place)
+                self.task,
+                self.listed,
+                Parametric(family.parametric, family.observed, family.target, spec.place, self.task.field),
             )
         listed = Hull(self.task, self.listed) if family.test else self.training
         if isinstance(spec, Stable):
@@ -91,8 +104,11 @@ class FiniteProblem:
         return listed
 
     @cached_property
-    def candidates(self) -> Candidates:
+    def candidates(self) -> Candidates[FeatureMap, Predictor]:
         match self.scenario.features:
+            case Subsets(max_size=max_size) if self.scenario.symbols:
+                scopes = subsets(self.family.observed, len(self.family.observed) if max_size is None else max_size)
+                return ExplicitMaps(self.training, self.domains, lambda: list(map(Projection, scopes)))
             case Subsets(max_size=max_size):
                 return Projections(self.training, self.domains, max_size)
             case AllMaps(max_values=max_values):
@@ -131,10 +147,10 @@ class FiniteProblem:
     def invariances(self) -> Invariances:
         return self.candidates.invariances()
 
-    def bilevel(self) -> Minimisers | None:
+    def bilevel(self) -> Minimisers[Predictor] | None:
         return self.candidates.minimisers()
 
-    def erm(self) -> Minimisers:
+    def erm(self) -> Minimisers[Predictor]:
         only = (self.training.fit(Projection(self.family.observed)),)
         return Minimisers(1, only, only)
 
@@ -148,12 +164,16 @@ class FiniteProblem:
     def minimum(self, rivals: list[Predictor]) -> Minimum:
         return self.domains.minimum(rivals)
 
-    def concrete(self, minimiser: Minimiser, above: Real) -> Solution:
+    def beaten(self, rivals: list[Predictor]) -> list[bool | None]:
+        return self.domains.beaten(rivals)
+
+    def concrete(self, minimiser: Minimiser[Predictor], above: Real) -> Solution:
         predictor = minimiser.predictor
         exposed = self.domains.exposed(predictor)
         if not exposed.any():
             return Solution(minimiser.map, predictor, self.worst_case(predictor))
         acts = map(self.task.loss.bad_act, count())
-        act = next(a for a in acts if compare(self.worst_case(predictor.completed(a)).value, above) == 1)
+        with self.task.field.at_the_sample():
+            act = next(a for a in acts if compare(self.worst_case(predictor.completed(a)).value, above) == 1)
         filled = assignment(predictor.scope, int(exposed.argmax())), tuple(map(fmpq, act[1:]))
         return Solution(minimiser.map, bad := predictor.completed(act), self.worst_case(bad), filled)

@@ -20,6 +20,7 @@ from irm_symbolic.model.maps import FeatureMap
 from irm_symbolic.model.predictors import FREE, Predictor
 from irm_symbolic.model.scenario import Notion
 from irm_symbolic.model.variables import Flags, Indices, Scope
+from irm_symbolic.symbols.traces import Field
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Task:
     family: Family
     loss: Loss
     notion: Notion
+    field: Field
 
     @property
     def outcomes(self) -> Outcomes:
@@ -47,7 +49,7 @@ class Task:
 
 class DomainSet(ABC):
     def __init__(self, task: Task, graph: ShiftGraph | None) -> None:
-        self.task, self.graph = task, graph
+        self.task, self.graph, self.field = task, graph, task.field
         self._worst: dict[Predictor, WorstCase] = {}
 
     @abstractmethod
@@ -72,11 +74,18 @@ class DomainSet(ABC):
 
     @abstractmethod
     def minimum(self, rivals: Sequence[Predictor]) -> Minimum:
-        """The minimum (2), and whether each rival attains it."""
+        """The minimum (2). The rivals are the first guesses."""
+
+    @abstractmethod
+    def beaten(self, rivals: Sequence[Predictor]) -> list[bool | None]:
+        """Whether the o.o.d. risk of each is above the minimum (2)."""
 
     @abstractmethod
     def _worst_case(self, predictor: Predictor) -> WorstCase:
         """The o.o.d. risk of a predictor that is not free anywhere that these domains reach."""
+
+    def is_invariant(self, feature: FeatureMap) -> bool:
+        return self.varying_cell(feature) is None
 
     def worst_case(self, predictor: Predictor) -> WorstCase:
         """The o.o.d. risk (1). For a predictor with free points, its supremum over all ways to fill them."""
@@ -104,10 +113,7 @@ class DomainSet(ABC):
             for member, vector in probes
             if off_line(self.task.signature(row[np.newaxis]) for row in (mass, vector))[0]
         )
-        outcomes, variables = self.task.outcomes, feature.variables
-        path = None
-        if self.graph and variables is not None:
-            path = self.graph.open_path(tuple(self.task.family.variables[name] for name in variables))
+        outcomes, path = self.task.outcomes, self.graph.open_path(feature.variables) if self.graph else None
         laws = law_of(mass, outcomes.labels), law_of(other, outcomes.labels)
         return Conflict(
             feature.describe(cell), (first, second), laws, (outcomes.mean(mass), outcomes.mean(other)), path

@@ -1,6 +1,8 @@
 """A cell is invariant iff the vectors (P_e(X ∈ cell, Y = y))_y of all domains e lie on one line."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +10,7 @@ from numpy.typing import NDArray
 from irm_symbolic.budget import checkpoint
 from irm_symbolic.exact.rationals import Array
 from irm_symbolic.model.variables import Flags
+from irm_symbolic.symbols.elements import all_zero
 
 _WORD = 2**64
 
@@ -22,6 +25,19 @@ def off_line(generators: Iterable[Array]) -> Flags:
         pivots = (line != 0).argmax(1)
         varying |= (vectors * line[rows, pivots, np.newaxis] != line * vectors[rows, pivots, np.newaxis]).any(1)
     return varying
+
+
+def on_one_line(generators: Iterable[Array]) -> bool:
+    """Whether no row is off its line, asked as one question about the symbols."""
+
+    def minors() -> Iterator[Any]:
+        for vectors in zip(*generators, strict=True):
+            checkpoint()
+            pivots = ((line, k) for line in vectors for k, entry in enumerate(line) if entry)
+            for line, k in islice(pivots, 1):
+                yield from (minor for vector in vectors for minor in vector * line[k] - line * vector[k])
+
+    return all_zero(minors())
 
 
 def sketch(generators: Sequence[Array]) -> NDArray[np.uint64]:

@@ -13,6 +13,7 @@ from flint import fmpq
 from irm_symbolic.budget import checkpoint
 from irm_symbolic.discrete.hulls import Hull
 from irm_symbolic.discrete.sets import DomainSet
+from irm_symbolic.discrete.spans import on_one_line
 from irm_symbolic.exact.rationals import Array
 from irm_symbolic.exact.reals import Real, compare
 from irm_symbolic.exact.supremum import Supremum, largest
@@ -20,6 +21,7 @@ from irm_symbolic.model.findings import ExtremeDomain, Member, Minimum, WorstCas
 from irm_symbolic.model.maps import FeatureMap, Projection, numbered
 from irm_symbolic.model.predictors import Predictor
 from irm_symbolic.model.variables import Flags, Indices, Scope, assignment, lifted, size
+from irm_symbolic.symbols.elements import are_integers, in_lowest_terms
 
 _MIXED = -1
 
@@ -29,10 +31,7 @@ class StableSet(DomainSet):
         super().__init__(listed.task, graph=None)  # E is larger than the model, so its graph says nothing.
         self.listed, self.stable, self.kernel = listed, stable, kernel
         self.labels = np.count_nonzero(kernel, axis=1)
-        signatures = self.task.signature(kernel)
-        self.kinds, _ = numbered(
-            list(map(tuple, signatures // np.gcd.reduce(signatures, axis=1, keepdims=True, initial=0)))
-        )
+        self.kinds = _kinds(in_lowest_terms(self.task.signature(kernel)))
 
     def _others(self, scope: Scope) -> Scope:
         return tuple(variable for variable in scope if variable not in self.stable)
@@ -93,8 +92,11 @@ class StableSet(DomainSet):
         """The Bayes predictor of the kernel, f* of Lemmas 3 and 5, attains it."""
         best = self.task.loss.fit(self.stable, np.arange(len(self.kernel)), self.kernel)
         worst = self.worst_case(best)
-        beaten = {rival: compare(self.worst_case(rival).value, worst.value) == 1 for rival in rivals}
-        return Minimum(worst.value, best, ((worst.peaks[0], fmpq(1)),), beaten)
+        return Minimum(worst.value, best, ((worst.peaks[0], fmpq(1)),))
+
+    def beaten(self, rivals: Sequence[Predictor]) -> list[bool | None]:
+        least = self.minimum(rivals).risk
+        return [compare(self.worst_case(rival).value, least) == 1 for rival in rivals]
 
     def _worst_case(self, predictor: Predictor) -> WorstCase:
         """max over x₁ of Σ_y k(y | x₁) · max over x₂ of ℓ(f(x₁, x₂), y)."""
@@ -115,3 +117,12 @@ class StableSet(DomainSet):
         others, labels = self._others(scope), self.task.outcomes.labels
         by_label = {labels[y]: assignment(others, int(x2[y])) for y in np.flatnonzero(self.kernel[x1]) if others}
         return ExtremeDomain(assignment(self.stable, int(x1)), by_label)
+
+
+def _kinds(rows: Array) -> Indices:
+    """Number the rows, alike where they are proportional. Different formulas can be, at special values."""
+    kinds, first = numbered(list(map(tuple, rows)))
+    if are_integers(rows):
+        return kinds
+    earliest = [next(j for j in first if on_one_line([rows[[j]], rows[[k]]])) for k in first]
+    return np.array(earliest)[kinds]

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from irm_symbolic.discrete.hulls import Hull
-from irm_symbolic.discrete.joints import Marginals, pooled
+from irm_symbolic.discrete.joints import Marginals
 from irm_symbolic.discrete.sets import Task
 from irm_symbolic.exact.reals import Real
 from irm_symbolic.exact.sums import Sum
@@ -14,6 +14,9 @@ from irm_symbolic.exact.supremum import Supremum, largest
 from irm_symbolic.model.findings import Minimiser, Reason
 from irm_symbolic.model.maps import FeatureMap
 from irm_symbolic.model.predictors import Predictor
+from irm_symbolic.solving import ties
+from irm_symbolic.solving.tables import pooled
+from irm_symbolic.symbols.elements import all_zero
 
 
 class Training(Hull):
@@ -21,14 +24,16 @@ class Training(Hull):
         super().__init__(task, listed)
         self.pooled = lru_cache(maxsize=2)(lambda scope: pooled([marginals[scope] for marginals in listed]))
 
-    def fit(self, feature: FeatureMap) -> Minimiser:
+    def fit(self, feature: FeatureMap) -> Minimiser[Predictor]:
         return Minimiser(feature, self.task.loss.fit(feature.scope, feature.cells, self.pooled(feature.scope).mass))
 
     def risk(self, predictor: Predictor) -> Real:
         return self.task.loss.risk(predictor, self.pooled(predictor.scope))
 
-    def best_of(self, features: Sequence[FeatureMap]) -> list[Minimiser]:
+    def best_of(self, features: Sequence[FeatureMap]) -> list[Minimiser[Predictor]]:
         """The maps of least training risk, with all ties."""
+        if self.field.symbols:
+            return ties.best_of(features, self.fit, ties.by_risk(self.risk), self._agree, self.field)
         fitted = [self.fit(feature) for feature in features]
         risks = {minimiser.predictor: Sum() for minimiser in fitted}
         for predictor in risks:
@@ -38,14 +43,18 @@ class Training(Hull):
         best = set(largest([Supremum(risk, True, (predictor,)) for predictor, risk in risks.items()]).peaks)
         return [minimiser for minimiser in fitted if minimiser.predictor in best]
 
+    def _agree(self, coarse: Predictor, fine: Predictor) -> bool:
+        """Both losses are strictly convex, so a tie means the same act wherever there is mass."""
+        scope = tuple(v for v in self.task.family.observed if v in coarse.scope + fine.scope)
+        first, second = coarse.acts_over(scope), fine.acts_over(scope)
+        differences = first[:, 1:] * second[:, :1] - second[:, 1:] * first[:, :1]
+        return all_zero(differences[self.reaches(scope)].flat)
+
     def reason(self, feature: FeatureMap) -> Reason:
         """Why a map of I_tr is invariant."""
-        variables = feature.variables
-        by_graph = self.graph is not None and variables is not None
-        if self.graph and variables is not None:
-            given = tuple(self.task.family.variables[name] for name in variables)
-            if self.graph.open_path(given) is None:
-                return "d-separation"
+        if self.graph and self.graph.separates(feature.variables):
+            return "d-separation"
+        by_graph = self.graph is not None and feature.variables is not None and not self.field.symbols
         reached = np.array([(table != 0).any(1) for table in self.on_cells(feature)])
         if len(reached) > 1 and reached.sum(0).max() == 1:
             return "disjoint-supports"

@@ -9,7 +9,7 @@ from flint import arb, arb_poly, ctx, fmpq, fmpq_mpoly_ctx, fmpq_poly, fmpz
 from irm_symbolic import limits
 from irm_symbolic.budget import checkpoint
 from irm_symbolic.exact.rationals import rational_text
-from irm_symbolic.exact.reals import BITS, Bounds, Infinity, Real
+from irm_symbolic.exact.reals import BITS, Bounds, Infinity, Real, varying_among
 from irm_symbolic.exact.sums import Sum, multiple_text, sum_text
 
 
@@ -25,8 +25,10 @@ class Algebraic(Real):
 
     def text(self) -> str | None:
         """None past a limit, since sympy takes minutes to read a radical or a root with long numbers in it."""
-        if max(c.bit_length() for c in self.polynomial.numer().coeffs()) * 3 > limits.ALGEBRAIC_DIGITS * 10:
-            return None
+        bits = max(c.bit_length() for c in self.polynomial.numer().coeffs())
+        return None if bits * 3 > limits.ALGEBRAIC_DIGITS * 10 else self.formula()
+
+    def formula(self) -> str:
         if self.polynomial.degree() == 2:
             return self._radical_text()
         powers = reversed(list(enumerate(self.polynomial.numer().coeffs())))
@@ -87,6 +89,8 @@ def difference(left: Real, right: Real) -> Real:
     """left − right for a finite right: exact where the two share a form, and otherwise between bounds."""
     if isinstance(left, Infinity):
         return left
+    if varying := varying_among(left, right):
+        return varying.difference(left, right)
     if isinstance(right, Sum):
         if isinstance(left, Sum):
             return left - right

@@ -1,6 +1,6 @@
 """Ranges of parameters, and the bounded boxes that stand for them in every computation."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count, product
 from random import Random
@@ -10,7 +10,6 @@ from flint import fmpq, fmpq_poly
 
 from irm_symbolic.budget import checkpoint
 from irm_symbolic.exact.algebraic import Algebraic, image
-from irm_symbolic.exact.functions import RationalFunction, Scalar
 from irm_symbolic.exact.rationals import simplest_between
 from irm_symbolic.exact.reals import Infinity, Real
 from irm_symbolic.exact.sums import Sum
@@ -92,6 +91,14 @@ class Range:
         return f"{left}, {right}"
 
     @property
+    def is_bounded(self) -> bool:
+        return self.low is not None and self.high is not None
+
+    @property
+    def is_point(self) -> bool:
+        return self.is_bounded and self.low == self.high
+
+    @property
     def interval(self) -> Interval:
         if self.low is None or self.high is None:
             low, high = fmpq(-(self.low is None)), fmpq(int(self.high is None))
@@ -101,22 +108,29 @@ class Range:
         return Interval(self.low, self.high, self.low_open, self.high_open)
 
     @property
-    def _chart(self) -> tuple[fmpq_poly, fmpq_poly]:
+    def chart(self) -> tuple[fmpq_poly, fmpq_poly]:
+        """A numerator and a denominator with integer coefficients. The denominator is positive on the interval."""
         t, one = fmpq_poly([0, 1]), fmpq_poly([1])
         if self.low is None:
-            return (t, one - t * t) if self.high is None else ((one + t) * self.high + t, one + t)
-        if self.high is None:
-            return (one - t) * self.low + t, one - t
-        return (one * self.low if self.low == self.high else t), one
-
-    def parameter(self, t: RationalFunction) -> Scalar:
-        """The parameter as a function of the coordinate t of its interval."""
-        top, bottom = (sum((t**k * c for k, c in enumerate(p.coeffs())), fmpq(0)) for p in self._chart)
-        return top / bottom
+            top, bottom = (t, one - t * t) if self.high is None else ((one + t) * self.high + t, one + t)
+        elif self.high is None:
+            top, bottom = (one - t) * self.low + t, one - t
+        else:
+            top, bottom = (one * self.low if self.is_point else t), one
+        return top * top.denom(), bottom * top.denom()
 
     def value(self, t: fmpq | Algebraic) -> Real:
         """The parameter at a point of the closed interval."""
-        top, bottom = self._chart
+        top, bottom = self.chart
         if isinstance(t, Algebraic):
             return image(t, top, bottom)
         return Sum(top(t) / bottom(t)) if bottom(t) else Infinity(1 if t > 0 else -1)
+
+
+def box_of(ranges: Iterable[Range]) -> Box:
+    return tuple(span.interval for span in ranges)
+
+
+def uncharted(point: Point, ranges: Iterable[Range]) -> Point:
+    """The values of the parameters at a point of their box."""
+    return tuple(span.value(t).bounds()[0] for span, t in zip(ranges, point, strict=True))

@@ -1,6 +1,7 @@
 """Whether zero is a mixture of given vectors: exact weights if it is, a separating direction if not."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from flint import fmpq, fmpz_mat
@@ -28,15 +29,15 @@ def zero_mixture(vectors: Array) -> list[fmpq] | Separated:
     echelon, _, rank = gram.rref()
     basis = [next(k for k, entry in enumerate(row) if entry) for row in echelon.tolist()[:rank]]
     rows = [[fmpq(gram[i, j]) for j in range(len(vectors))] for i in basis]
-    weights, multipliers = _phase_one([*rows, [fmpq(1)] * len(vectors)])
+    weights, multipliers = phase_one([*rows, [fmpq(1)] * len(vectors)])
     if weights is not None:
         return weights
     combination, _ = over_common_denominator([-multiplier for multiplier in multipliers[:-1]])
     return Separated(combination @ vectors[basis])
 
 
-def _phase_one(rows: list[list[fmpq]]) -> tuple[list[fmpq] | None, list[fmpq]]:
-    """Solve rows·x = (0, ..., 0, 1) for x ≥ 0 by the simplex method, with Bland's rule against cycling.
+def phase_one(rows: list[list[Any]]) -> tuple[list[Any] | None, list[Any]]:
+    """Solve rows·x = (0, ..., 0, 1) for x ≥ 0 in any ordered field, by the simplex method with Bland's rule.
 
     Also returns the multipliers y. If there is no x, then y·rows ≤ 0 and the last of them is positive.
     """

@@ -10,7 +10,6 @@ from flint import fmpq, fmpz_mpoly, fmpz_mpoly_ctx
 
 from irm_symbolic.exact.rationals import Array, objects, over_common_denominator
 
-Scalar: TypeAlias = "fmpq | RationalFunction"
 Monomial: TypeAlias = tuple[int, ...]
 
 
@@ -44,13 +43,13 @@ class RationalFunction:
         ring = polynomial_ring(variables)
         return RationalFunction(ring.gen(index), ring.constant(1))
 
-    def __add__(self, other: "Scalar | int") -> Scalar:
+    def __add__(self, other: "Scalar | int") -> "Scalar":
         top, bottom = self._parts(other)
-        return _quotient(self.numerator * bottom + top * self.denominator, self.denominator * bottom)
+        return quotient(self.numerator * bottom + top * self.denominator, self.denominator * bottom)
 
-    def __mul__(self, other: "Scalar | int") -> Scalar:
+    def __mul__(self, other: "Scalar | int") -> "Scalar":
         top, bottom = self._parts(other)
-        return _quotient(self.numerator * top, self.denominator * bottom)
+        return quotient(self.numerator * top, self.denominator * bottom)
 
     __radd__ = __add__
     __rmul__ = __mul__
@@ -58,22 +57,22 @@ class RationalFunction:
     def __neg__(self) -> "RationalFunction":
         return RationalFunction(-self.numerator, self.denominator)
 
-    def __sub__(self, other: "Scalar | int") -> Scalar:
+    def __sub__(self, other: "Scalar | int") -> "Scalar":
         return self + -other
 
-    def __rsub__(self, other: "Scalar | int") -> Scalar:
+    def __rsub__(self, other: "Scalar | int") -> "Scalar":
         return -self + other
 
-    def __truediv__(self, other: "Scalar | int") -> Scalar:
+    def __truediv__(self, other: "Scalar | int") -> "Scalar":
         top, bottom = self._parts(other)
-        return _quotient(self.numerator * bottom, self.denominator * top)
+        return quotient(self.numerator * bottom, self.denominator * top)
 
-    def __rtruediv__(self, other: "Scalar | int") -> Scalar:
+    def __rtruediv__(self, other: "Scalar | int") -> "Scalar":
         return self**-1 * other
 
-    def __pow__(self, power: int) -> Scalar:
+    def __pow__(self, power: int) -> "Scalar":
         top, bottom = self.numerator ** abs(power), self.denominator ** abs(power)
-        return _quotient(top, bottom) if power >= 0 else _quotient(bottom, top)
+        return quotient(top, bottom) if power >= 0 else quotient(bottom, top)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, RationalFunction) and self._key == other._key
@@ -101,7 +100,10 @@ class RationalFunction:
         return ring.constant(other.numerator), ring.constant(other.denominator)
 
 
-def _quotient(top: fmpz_mpoly, bottom: fmpz_mpoly) -> Scalar:
+Scalar: TypeAlias = fmpq | RationalFunction
+
+
+def quotient(top: fmpz_mpoly, bottom: fmpz_mpoly) -> Scalar:
     common = top.gcd(bottom) * (1 if bottom.leading_coefficient() > 0 else -1)
     top, bottom = top / common, bottom / common
     if top.is_constant() and bottom.is_constant():

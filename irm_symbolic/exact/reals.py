@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -88,11 +89,38 @@ class Bounds(Real):
         return None
 
 
+class Varying(Real):
+    """A formula in symbolic parameters. It has no enclosure, so it does its own comparing."""
+
+    def ball(self, bits: int = BITS) -> arb:
+        raise TypeError("a formula in symbols has no numerical value")
+
+    def __float__(self) -> float:
+        return math.nan
+
+    def order(self, left: Real, right: Real) -> int:
+        """The sign of left − right."""
+        raise NotImplementedError
+
+    def largest(self, values: Sequence[Real]) -> tuple[Real, list[int]]:
+        """The largest of some finite values, and the positions of those that make it up. A tie goes to the first."""
+        raise NotImplementedError
+
+    def difference(self, left: Real, right: Real) -> Real:
+        raise NotImplementedError
+
+
+def varying_among(*values: Real) -> Varying | None:
+    return next((value for value in values if isinstance(value, Varying)), None)
+
+
 def compare(left: Real, right: Real) -> int | None:
     """The sign of left − right, or None where bounds overlap and so cannot tell."""
     if isinstance(left, Infinity) or isinstance(right, Infinity):
         a, b = (x.sign if isinstance(x, Infinity) else 0 for x in (left, right))
         return (a > b) - (a < b)
+    if varying := varying_among(left, right):
+        return varying.order(left, right)
     if isinstance(left, Bounds) or isinstance(right, Bounds):
         (a_low, a_high), (b_low, b_high) = left.bounds(), right.bounds()
         return -1 if a_high < b_low else 1 if a_low > b_high else None

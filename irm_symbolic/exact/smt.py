@@ -9,7 +9,7 @@ from flint import fmpq
 
 from irm_symbolic.budget import checkpoint, seconds_left
 from irm_symbolic.exact.algebraic import Algebraic
-from irm_symbolic.exact.boxes import Box, Point
+from irm_symbolic.exact.boxes import Box, Interval, Point, Range
 from irm_symbolic.exact.functions import Monomial
 
 _SECONDS = 10
@@ -17,13 +17,13 @@ Polynomial = Mapping[Monomial, fmpq | int]
 
 
 class UndecidedError(Exception):
-    """z3 gave up."""
+    """No method at hand decides the question."""
 
 
 def find_point(polynomial: Polynomial, relation: Callable[[Any, int], Any], box: Box) -> Point | None:
     """A point of the box with `relation(polynomial, 0)`, rounded if irrational, or None if there is none."""
-    variables, constraints = _variables("t", box)
-    model = _solve([*constraints, relation(_expression(polynomial, variables), 0)])
+    variables, constraints = variables_in("t", box)
+    model = solve([*constraints, relation(expression(polynomial, variables), 0)])
     if model is None:
         return None
     values = (model.eval(variable, model_completion=True) for variable in variables)
@@ -41,14 +41,14 @@ def has_zero_mixture(vectors: Sequence[tuple[Sequence[Polynomial], Mapping[int, 
 
     constraints, scaled = [], []
     for number, (vector, fixed) in enumerate(vectors):
-        variables, inside = _variables(f"t{number}_", box)
+        variables, inside = variables_in(f"t{number}_", box)
         weight = z3.Real(f"w{number}")
-        entries = [_expression(polynomial, variables) for polynomial in vector]
+        entries = [expression(polynomial, variables) for polynomial in vector]
         constraints += [*inside, weight >= 0, z3.Or(weight == 0, entries[0] > 0)]
         constraints += [_equals(variables[axis], value) for axis, value in fixed.items()]
         scaled.append([weight * entry for entry in entries])
     totals = [z3.Sum(column) for column in zip(*scaled, strict=True)]
-    return _solve([*constraints, totals[0] == 1, *(total == 0 for total in totals[1:])]) is not None
+    return solve([*constraints, totals[0] == 1, *(total == 0 for total in totals[1:])]) is not None
 
 
 def _number(value: fmpq | int) -> Any:
@@ -57,7 +57,7 @@ def _number(value: fmpq | int) -> Any:
     return z3.RealVal(str(fmpq(value)))
 
 
-def _expression(polynomial: Polynomial, variables: Sequence[Any]) -> Any:
+def expression(polynomial: Polynomial, variables: Sequence[Any]) -> Any:
     terms = (
         prod((x for x, power in zip(variables, monomial, strict=True) for _ in range(power)), start=_number(c))
         for monomial, c in polynomial.items()
@@ -65,15 +65,23 @@ def _expression(polynomial: Polynomial, variables: Sequence[Any]) -> Any:
     return sum(terms, _number(0))
 
 
-def _variables(prefix: str, box: Box) -> tuple[list[Any], list[Any]]:
+def variables_in(prefix: str, box: Sequence[Interval | Range]) -> tuple[list[Any], list[Any]]:
     import z3
 
     variables = [z3.Real(f"{prefix}{axis}") for axis in range(len(box))]
     constraints = []
     for x, interval in zip(variables, box, strict=True):
-        constraints.append((operator.gt if interval.low_open else operator.ge)(x, _number(interval.low)))
-        constraints.append((operator.lt if interval.high_open else operator.le)(x, _number(interval.high)))
+        if interval.low is not None:
+            constraints.append((operator.gt if interval.low_open else operator.ge)(x, _number(interval.low)))
+        if interval.high is not None:
+            constraints.append((operator.lt if interval.high_open else operator.le)(x, _number(interval.high)))
     return variables, constraints
+
+
+def is_same(numeral: Any, value: fmpq | Algebraic) -> bool:
+    import z3
+
+    return bool(z3.is_true(z3.simplify(_equals(numeral, value))))
 
 
 def _equals(variable: Any, value: fmpq | Algebraic) -> Any:
@@ -82,15 +90,15 @@ def _equals(variable: Any, value: fmpq | Algebraic) -> Any:
     if isinstance(value, fmpq):
         return variable == _number(value)
     low, high = value.bounds()  # These isolate the root.
-    minimal = _expression({(k,): c for k, c in enumerate(value.polynomial.coeffs())}, [variable])
+    minimal = expression({(k,): c for k, c in enumerate(value.polynomial.coeffs())}, [variable])
     return z3.And(minimal == 0, variable >= _number(low), variable <= _number(high))
 
 
-def _solve(constraints: list[Any]) -> Any | None:
+def solve(constraints: list[Any], seconds: float = _SECONDS) -> Any | None:
     import z3
 
     solver = z3.SolverFor("QF_NRA")
-    solver.set(timeout=max(1, int(1000 * min(_SECONDS, seconds_left()))))
+    solver.set(timeout=max(1, int(1000 * min(seconds, seconds_left()))))
     solver.add(*constraints)
     answer = solver.check()
     if answer == z3.unknown:

@@ -14,7 +14,7 @@ from irm_symbolic.exact.algebraic import Algebraic, enclosed_image, image, real_
 from irm_symbolic.exact.bernstein import Patch, Search, subdivide, to_bernstein
 from irm_symbolic.exact.boxes import Box, Point, centre, is_inside
 from irm_symbolic.exact.rationals import Array, ends, objects, simplest_between
-from irm_symbolic.exact.reals import Bounds, Real, compare
+from irm_symbolic.exact.reals import INFINITY, Bounds, Real, Varying, compare, varying_among
 from irm_symbolic.exact.smt import UndecidedError, find_point
 from irm_symbolic.exact.sums import Sum
 
@@ -49,6 +49,10 @@ class Peak:
     fixed: Mapping[int, fmpq | Algebraic] = field(default_factory=dict)
     idle: frozenset[int] = frozenset()
 
+    @staticmethod
+    def at(point: Point) -> "Peak":
+        return Peak(point, dict(enumerate(point)))
+
     @property
     def irrational(self) -> list[int]:
         """The coordinates in which `point` is only close."""
@@ -61,6 +65,8 @@ class Peak:
 
 def largest(parts: Sequence[Supremum[Where]]) -> Supremum[Where]:
     """The supremum over a union, from the suprema over its parts."""
+    if varying := varying_among(*(part.value for part in parts)):
+        return _largest_formula(varying, sorted(parts, key=lambda part: not part.attained))
     leader = parts[0]
     for part in parts[1:]:
         order = compare(part.value, leader.value)
@@ -78,18 +84,28 @@ def largest(parts: Sequence[Supremum[Where]]) -> Supremum[Where]:
     return Supremum(value, attained, tuple(peak for part in rivals for peak in part.peaks))
 
 
+def _largest_formula(varying: Varying, parts: Sequence[Supremum[Where]]) -> Supremum[Where]:
+    if infinite := [part for part in parts if part.value is INFINITY]:
+        return largest(infinite)
+    value, positions = varying.largest([part.value for part in parts])
+    answers = {parts[k].attained for k in positions}
+    peaks = tuple(peak for k in positions for peak in parts[k].peaks)
+    return Supremum(value, answers.pop() if len(answers) == 1 else None, peaks)
+
+
 @dataclass(frozen=True, eq=False)
 class Quotient:
     """top/bottom on a box, as dense arrays of one shape: of `Sum` above the line and of `fmpq` below it.
 
-    The denominator is positive on the box, though it may vanish on an open end, and the quotient never
-    exceeds `ceiling`. `effort` bounds the coefficients that a subdivision handles before it settles for bounds.
+    The denominator is positive on the box, though it may vanish on an open end. The quotient never exceeds
+    `ceiling`, if one is known. `effort` bounds the coefficients that a subdivision handles before it settles
+    for bounds.
     """
 
     top: Array
     bottom: Array
     box: Box
-    ceiling: fmpq
+    ceiling: fmpq | None
     effort: int = THOROUGH
     fixed: Mapping[int, fmpq] = field(default_factory=dict)
 
@@ -174,6 +190,7 @@ def _at_critical_points(quotient: Quotient) -> Iterator[Supremum[Peak]]:
     interval, middle = quotient.box[axis], centre(quotient.box)
     top, bottom = fmpq_poly([c.rational for c in quotient.top.flat]), fmpq_poly(list(quotient.bottom.flat))
     common = top.gcd(bottom)
+    common *= 1 if common(interval.middle) > 0 else -1
     top, bottom = top // common, bottom // common
     low, high = Sum(interval.low), Sum(interval.high)
     roots = real_roots(top.derivative() * bottom - top * bottom.derivative())
@@ -185,8 +202,10 @@ def _at_critical_points(quotient: Quotient) -> Iterator[Supremum[Peak]]:
             ball = enclosed_image(x, top, bottom)
             value = Bounds(*ends(ball)) if is_costly and ball.is_finite() else image(x, top, bottom)
             yield Supremum(value, True, (replace(peak, fixed={**peak.fixed, axis: x}),))
-        else:
+        elif bottom(near):
             yield Supremum(Sum(top(near) / bottom(near)), near in interval, (peak,))
+        elif top(near) > 0:
+            yield Supremum(INFINITY, False, (peak,))
 
 
 def _by_subdivision(quotient: Quotient, root: Patch) -> Supremum[Peak]:
@@ -200,7 +219,9 @@ def _by_subdivision(quotient: Quotient, root: Patch) -> Supremum[Peak]:
         if exact.is_within(0):
             return _proved(quotient, exact)
     low = value.bounds()[0]
-    high = quotient.ceiling if search.ceiling is None else min(search.ceiling, quotient.ceiling)
+    high = min((ceiling for ceiling in (search.ceiling, quotient.ceiling) if ceiling is not None), default=None)
+    if high is None:
+        raise UndecidedError
     if quotient.is_rational:
         with suppress(UndecidedError):
             if proved := _with_z3(quotient, simplest_between(low, high), search.point):

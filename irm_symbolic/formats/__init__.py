@@ -1,1 +1,1 @@
-"""Text to model: scenario YAML, expressions and BIF."""
+"""Text to model: scenario YAML, expressions, BIF and Gaussian JSON."""

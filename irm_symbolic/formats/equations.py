@@ -47,7 +47,7 @@ _SPELLINGS = {"**": "^", "−": "-", "×": "*", "·": "*", "≤": "<=", "≥": "
 _ARITIES: dict[str, int | None] = {
     **dict.fromkeys(("bernoulli", "rademacher", "abs", "sign"), 1),
     **dict.fromkeys(("choice", "xor", "min", "max"), None),
-    **{"mod": 2, "grid": 3},
+    **{"mod": 2, "normal": 2, "grid": 3},
 }
 _HINTS = [
     (r"^[-+−]?\d+,\d+$", "A decimal is written with a point, as in 0.5."),
@@ -102,8 +102,8 @@ class _Builder(Transformer[Token, Any]):
     def quoted_name(self, token: Token) -> Node:
         return Name(token[1:-1])
 
-    def keyword(self, _: Token, node: Node) -> Node:
-        return Call("=", (node,))
+    def keyword(self, name: Token, node: Node) -> Node:
+        return Call(f"{name}=", (node,))
 
     def call(self, function: Token, *arguments: Node) -> Node:
         return Call(str(function), arguments)
@@ -218,12 +218,9 @@ def _validate(root: Node, functions: Mapping[str, int | None]) -> None:
 
 def _validate_call(call: Call, parent: Node | None, functions: Mapping[str, int | None]) -> None:
     name, count = call.function, len(call.arguments)
-    if name == "normal":
-        raise MeaninglessError(
-            "normal(...) makes a Gaussian model, and this release solves finite models only",
-            "Put the variable on a grid, as in choice(grid(-1, 1, 5)).",
-        )
-    if name == "=":
+    if name == "normal" and name in functions:
+        _validate_normal(call)
+    if name.endswith("=") and not (isinstance(parent, Call) and parent.function == "normal"):
         raise MeaninglessError("an argument is given by name", "Give just its value. Equality is written ==.")
     if not name.isidentifier() or name in ("if", "not"):
         return
@@ -236,3 +233,12 @@ def _validate_call(call: Call, parent: Node | None, functions: Mapping[str, int 
     in_choice = isinstance(parent, Call) and parent.function == "choice"
     if name == "grid" and (not in_choice or Expression(call, "", Place("")).is_random):
         raise MeaninglessError("grid(...) is misplaced", "It stands directly inside choice, with no noise in it.")
+
+
+def _validate_normal(call: Call) -> None:
+    keywords = [a.function if isinstance(a, Call) and a.function.endswith("=") else "" for a in call.arguments]
+    fix = "Write normal(m, var=v) for the variance, or normal(m, sd=s) for the standard deviation."
+    if keywords == ["", ""]:
+        raise MeaninglessError("the bare second argument of normal(...) is ambiguous", fix)
+    if keywords not in (["", "var="], ["", "sd="]):
+        raise MeaninglessError("normal(...) takes a mean, and then var= or sd=", fix)

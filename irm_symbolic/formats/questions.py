@@ -1,4 +1,4 @@
-"""The keys of a scenario that pose the question: the domain set and the candidate class."""
+"""The keys of a scenario that pose the question: the domain set, the candidate class and the loss."""
 
 from collections.abc import Collection
 
@@ -7,9 +7,25 @@ from irm_symbolic.errors import Place, ScenarioError, quote
 from irm_symbolic.formats.documents import Entries, Node, Text, as_choice, as_entries, as_names, as_texts
 from irm_symbolic.formats.equations import parse_constant, parse_fixed, parse_range
 from irm_symbolic.model.expressions import Expression, Name
-from irm_symbolic.model.scenario import AllMaps, CandidateClass, DomainSet, LinearGrid, NamedMaps, Stable, Subsets, Vary
+from irm_symbolic.model.scenario import (
+    AllMaps,
+    CandidateClass,
+    DomainSet,
+    LinearGrid,
+    NamedMaps,
+    Scenario,
+    Stable,
+    Subsets,
+    Vary,
+)
 
 _CLASSES = ("subsets", "all", "maps", "linear")
+_KINDS = {"finite": "finite", "gaussian": "Gaussian", "class-conditional": "class-conditional Gaussian"}
+_LOSSES = {
+    "finite": ("square", "cross-entropy"),
+    "gaussian": ("square",),
+    "class-conditional": ("cross-entropy", "zero-one"),
+}
 
 
 def read_domain_set(node: Node, variables: Collection[str], observed: Collection[str]) -> DomainSet:
@@ -66,6 +82,16 @@ def require_observed(names: Collection[str], observed: Collection[str], place: P
             raise ScenarioError(place, f"{what} names {quote(name)}, which is not observed.", fix)
 
 
+def require_fitting_question(scenario: Scenario) -> None:
+    kind, loss = scenario.kind, scenario.loss
+    if loss and loss not in _LOSSES[kind]:
+        cause = f"this release does not support `loss: {loss}` on a {_KINDS[kind]} model."
+        raise ScenarioError(scenario.places["loss"], cause, f"Use {' or '.join(_LOSSES[kind])}.")
+    if kind != "finite" and isinstance(scenario.features, AllMaps):
+        cause = f"`features: all` needs a finite X, but this is a {_KINDS[kind]} model."
+        raise ScenarioError(scenario.features.place, cause, "Use `subsets`, `maps` or `linear`.")
+
+
 def _single(entries: Entries, kinds: tuple[str, ...], what: str) -> tuple[str, Node]:
     if len(entries.only(kinds, what).values) != 1:
         raise ScenarioError(entries.place, f"{what} takes exactly one of: {', '.join(kinds)}.", "Keep one of them.")
@@ -88,6 +114,6 @@ def _linear(body: Entries, place: Place) -> LinearGrid:
     items = as_texts(body.values["grid"], "`grid`") if "grid" in body.values else ()
     if not items:
         fix = "Write {linear: {grid: [-1, 0, 1], rank: 1}}."
-        raise ScenarioError(place, "on a finite model, `linear` needs a grid of entries.", fix)
+        raise ScenarioError(place, "`linear` needs a grid of entries.", fix)
     grid = dict.fromkeys(parse_constant(item, "an entry of `grid`") for item in items)
     return LinearGrid(place, tuple(grid), _whole(body, "rank", least=1) or 1)

@@ -6,13 +6,15 @@ from typing import cast, get_args
 
 from irm_symbolic import limits
 from irm_symbolic.errors import Place, ScenarioError, quote
+from irm_symbolic.exact.boxes import Range
 from irm_symbolic.formats import documents
 from irm_symbolic.formats.bif import Network, read_bif
 from irm_symbolic.formats.definitions import inheriting, labels_of, read_definition, read_row
 from irm_symbolic.formats.documents import Entries, Node, Text, as_choice, as_entries, as_names, as_text
-from irm_symbolic.formats.equations import looks_like_range, parse_constant, parse_fixed
+from irm_symbolic.formats.equations import looks_like_range, parse_constant, parse_fixed, parse_range
+from irm_symbolic.formats.gaussian_json import read_gaussian_json
 from irm_symbolic.formats.overrides import overridden
-from irm_symbolic.formats.questions import read_domain_set, read_features
+from irm_symbolic.formats.questions import read_domain_set, read_features, require_fitting_question
 from irm_symbolic.formats.usage import require_sound_names
 from irm_symbolic.model.expressions import Expression
 from irm_symbolic.model.scenario import Changes, Definition, Expectation, Listed, LossName, Notion, Scenario, Subsets
@@ -34,6 +36,7 @@ def read_scenario(path: Path, overrides: Mapping[str, object]) -> Scenario:
     document = as_entries(documents.parse_yaml(data, str(path)), "a scenario")
     scenario = _Reader(overridden(document, overrides), path).scenario()
     require_sound_names(scenario, overrides)
+    require_fitting_question(scenario)
     return scenario
 
 
@@ -58,19 +61,21 @@ class _Reader:
         train, test = self._domains()
         places = {key: self.document.keys.get(key, self.document.place) for key in KEYS}
         labels = labels_of(model[target[0]]) if len(target) == 1 else set()
+        parameters, symbols = self._parameters()
         return Scenario(
             title=self._free_text("title") or self.path.name,
             source=self._free_text("source"),
             model=model,
             target=target,
             observed=observed,
-            parameters={name: self._parameter(name, node) for name, node in self._section("parameters").items()},
+            parameters=parameters,
+            symbols=symbols,
             train=train,
             test=test,
             domains=read_domain_set(keys["domains"], model, observed) if "domains" in keys else Listed(),
             features=read_features(keys["features"], model) if "features" in keys else Subsets(places["observed"]),
-            loss=cast("LossName | None", self._choice("loss", get_args(LossName), "zero-one")),
-            invariance=cast("Notion", self._choice("invariance", get_args(Notion), "argmin") or "distribution"),
+            loss=cast("LossName | None", self._choice("loss", get_args(LossName))),
+            invariance=cast("Notion", self._choice("invariance", get_args(Notion)) or "distribution"),
             predictors={
                 name: read_row(node, f"the predictor {quote(name)}", labels, model)
                 for name, node in self._section("predictors").items()
@@ -91,6 +96,8 @@ class _Reader:
                 raise _unsupported(self.document.keys[key], f"`{key}`", fix)
         if "tolerance" in keys and parse_constant(keys["tolerance"], "`tolerance`") != 0:
             raise _unsupported(keys["tolerance"].place, "a `tolerance` other than 0", "Remove it: invariance is exact.")
+        if "invariance" in keys and as_text(keys["invariance"], "`invariance`").text == "argmin":
+            raise _unsupported(keys["invariance"].place, "`invariance: argmin`", "Use distribution or mean.")
 
     def _required(self, key: str, fix: str) -> Node:
         if key not in self.keys:
@@ -105,26 +112,21 @@ class _Reader:
             return None
         return as_text(self.keys[key], f"`{key}`").text
 
-    def _choice(self, key: str, choices: tuple[str, ...], reserved: str) -> str | None:
-        if key not in self.keys:
-            return None
-        if as_text(self.keys[key], f"`{key}`").text == reserved:
-            raise _unsupported(self.keys[key].place, f"`{key}: {reserved}`", f"Use {' or '.join(choices)}.")
-        return as_choice(self.keys[key], f"`{key}`", choices)
+    def _choice(self, key: str, choices: tuple[str, ...]) -> str | None:
+        return as_choice(self.keys[key], f"`{key}`", choices) if key in self.keys else None
 
     def _network(self) -> Network:
         if "network" not in self.keys:
             return Network({}, ())
         name = as_text(self.keys["network"], "`network`")
-        if name.text.lower().endswith(".json"):
-            raise _unsupported(name.place, "a Gaussian network", "Use a BIF file.")
-        return read_bif(self.path.parent / name.text, name.place)
+        read = read_gaussian_json if name.text.lower().endswith(".json") else read_bif
+        return read(self.path.parent / name.text, name.place)
 
     def _model(self) -> dict[str, Definition]:
         nodes, model = self._section("model"), dict(self.network.definitions)
         variables = dict.fromkeys([*model, *nodes])
         if not variables:
-            fix = "Define them under `model`, or name a BIF file under `network`."
+            fix = "Define them under `model`, or name a file under `network`."
             raise ScenarioError(self.document.place, "the scenario has no variables.", fix)
         for name, node in nodes.items():
             model[name] = inheriting(read_definition(name, node, variables, model.get(name)), model.get(name))
@@ -140,14 +142,28 @@ class _Reader:
                 raise ScenarioError(self.keys["observed"].place, cause, "Remove it: `observed` is X alone.")
         return observed
 
+    def _parameters(self) -> tuple[dict[str, Expression], dict[str, Range]]:
+        """Those with a value, and the symbols. A range of one point is a value."""
+        parameters, symbols = {}, {}
+        for name, node in self._section("parameters").items():
+            if name in self.model or not looks_like_range(node):
+                parameters[name] = self._parameter(name, node)
+            elif (span := parse_range(node, f"the range of {quote(name)}")).is_point:
+                parameters[name] = self._parameter(name, Text(str(span.low), node.place))
+            else:
+                symbols[name] = span
+                what = "{} parameters have a range"
+                limits.enforce(len(symbols), limits.SYMBOLS, node.place, what, "Give some of them a number.")
+        return parameters, symbols
+
     def _parameter(self, name: str, node: Node) -> Expression:
         what = f"the parameter {quote(name)}"
         if name in self.model:
             fix = "Rename the parameter. To intervene on the variable, set it inside a domain."
             raise ScenarioError(node.place, f"{what} has the name of a variable.", fix)
         if looks_like_range(node):
-            fix = f"Give it a number, here or with --set {name}=VALUE. To let it range over E, put it under `vary`."
-            raise _unsupported(node.place, f"a symbolic range for {what}", fix)
+            fix = f"Put a range under `parameters`, as in b: [0, 1], and set {name}: b here."
+            raise ScenarioError(node.place, f"{what} is given a range inside a domain.", fix)
         if isinstance(node, Entries):
             fix = "Only a variable of the model can be given a table or an equation. Check the name."
             raise ScenarioError(node.place, f"{quote(name)} is not a variable, but it is given a mapping.", fix)

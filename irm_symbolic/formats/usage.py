@@ -19,7 +19,9 @@ def require_sound_names(scenario: Scenario, overridden: Collection[str]) -> None
         _require_varied(scenario, scenario.domains)
     for name in overridden:
         if name in scenario.parameters:
-            _require_effect(scenario, name)
+            _require_effect(scenario, name, scenario.parameters[name].place)
+    for name in scenario.symbols:
+        _require_effect(scenario, name, scenario.places["parameters"])
     for changes in scenario.listed:
         for name in changes.parameters:
             if f"{changes.name}.{name}" in overridden:
@@ -34,12 +36,13 @@ def _never_used(name: str, place: Place, known: Collection[str], where: str = ""
 
 def _require_used(scenario: Scenario) -> None:
     settings = [*scenario.parameters.items(), *(p for changes in scenario.listed for p in changes.parameters.items())]
-    definitions = [*scenario.model.values(), *(d for changes in scenario.listed for d in changes.definitions.values())]
-    users: list[Definition | Expression] = [*definitions, *formulas_in_x(scenario), *(value for _, value in settings)]
+    users: list[Definition | Expression] = [*scenario.definitions, *formulas_in_x(scenario)]
+    users += [value for _, value in settings]
     used = {name for user in users for name in user.names}
-    for name, value in settings:
+    places = [(name, value.place) for name, value in settings]
+    for name, place in [*places, *((name, scenario.places["parameters"]) for name in scenario.symbols)]:
         if name not in used:
-            raise _never_used(name, value.place, sorted(used | set(scenario.model)))
+            raise _never_used(name, place, sorted(used | set(scenario.model)))
 
 
 def _require_varied(scenario: Scenario, vary: Vary) -> None:
@@ -51,15 +54,15 @@ def _require_varied(scenario: Scenario, vary: Vary) -> None:
             raise _never_used(name, vary.place, sorted(named - {name}), " in `model`, which is what `vary` ranges over")
 
 
-def _require_effect(scenario: Scenario, name: str) -> None:
-    """Refuse a `--set` that every domain overrides, since it would change nothing without a word."""
+def _require_effect(scenario: Scenario, name: str, place: Place) -> None:
+    """Refuse a `--set` or a range that every domain overrides, since it would change nothing without a word."""
     in_box = isinstance(scenario.domains, Vary) and name not in scenario.domains.ranges
     in_x = name in Setting.outside_domains(scenario).needed_by(formulas_in_x(scenario))
     if not (in_box or in_x or any(name not in changes.parameters for changes in scenario.listed)):
         raise ScenarioError(
-            scenario.parameters[name].place,
+            place,
             f"this changes nothing, because every domain sets its own {quote(name)}.",
-            f"Set it in one domain, as in --set {scenario.train[0].name}.{name}=VALUE.",
+            f"Set it in one domain, as in --set {scenario.train[0].name}.{name}=VALUE. VALUE can name a parameter.",
         )
 
 

@@ -1,4 +1,4 @@
-"""The exact values that `expect` can state: rationals, ∞, and sums of logarithms or one square root."""
+"""The exact values that `expect` can state: rationals, ∞, sums of logarithms, a square root, or a formula."""
 
 from flint import fmpq, fmpq_poly
 
@@ -7,16 +7,20 @@ from irm_symbolic.exact.algebraic import Algebraic, image, real_roots
 from irm_symbolic.exact.reals import INFINITY, Real, compare
 from irm_symbolic.exact.sums import Sum
 from irm_symbolic.formats.equations import parse_expression
-from irm_symbolic.model.evaluation import located
+from irm_symbolic.model.evaluation import Evaluator, located
 from irm_symbolic.model.expressions import Call, Constant, Node
-from irm_symbolic.model.operations import OPERATIONS, MeaninglessError
+from irm_symbolic.model.operations import OPERATIONS, MeaninglessError, scalar
+from irm_symbolic.model.parameters import Setting
+from irm_symbolic.model.scenario import Scenario
+from irm_symbolic.symbols.values import formula
 
 _INFINITE = ("oo", "inf", ".inf", "infinity", "∞")
 _FIX = "Write a value such as 3/4, oo, log(4) - 3/4*log(3) or (5 + sqrt(7))/8."
 
 
-def parse_value(text: str, place: Place) -> Real:
-    """
+def parse_value(text: str, place: Place, scenario: Scenario | None = None) -> Real | None:
+    """None for a formula in the scenario's parameters that has a logarithm or a root. That is compared as text.
+
     >>> parse_value("log(4) - 3/4*log(3)", Place("")), parse_value("(5 + sqrt(28))/8", Place(""))
     (2*log(2) - 3*log(3)/4, 5/8 + sqrt(7)/4)
     """
@@ -24,7 +28,12 @@ def parse_value(text: str, place: Place) -> Real:
         return INFINITY
     expression = parse_expression(text, place, {"log": 1, "sqrt": 1})
     with located(place, lambda: f"{quote(text)} is not a value that `expect` can read: "):
-        return _value(expression.root)
+        if not (scenario and expression.names and {*expression.names} <= {*scenario.symbols, *scenario.parameters}):
+            return _value(expression.root)
+        if expression.calls("log", "sqrt"):
+            return None
+        value = Evaluator().value(expression.root, Setting.outside_domains(scenario).values_for([expression]))
+        return formula(scalar(value), tuple(scenario.symbols))
 
 
 def _value(node: Node) -> Sum | Algebraic:

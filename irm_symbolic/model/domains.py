@@ -8,7 +8,7 @@ import networkx as nx
 import numpy as np
 from flint import fmpq, fmpz_mpoly
 
-from irm_symbolic.exact.boxes import Box, Range
+from irm_symbolic.exact.boxes import Range
 from irm_symbolic.exact.rationals import Array, objects
 from irm_symbolic.model.variables import Scope, Variable, aligned
 
@@ -17,7 +17,7 @@ from irm_symbolic.model.variables import Scope, Variable, aligned
 class Mechanism:
     """P(variable | parents) = weights / denominator, with an axis for each parent and the variable's last.
 
-    The weights are integers, or, in the model of a box, polynomials in its coordinates.
+    The weights are integers, or polynomials in the parameters that have ranges.
     """
 
     variable: Variable
@@ -60,10 +60,6 @@ class ParametricDomain(Domain):
     """The model with some parameters left to range over a box."""
 
     ranges: Mapping[str, Range]
-
-    @cached_property
-    def box(self) -> Box:
-        return tuple(span.interval for span in self.ranges.values())
 
 
 @dataclass(frozen=True, eq=False)

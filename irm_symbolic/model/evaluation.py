@@ -10,10 +10,9 @@ from flint import fmpq
 
 from irm_symbolic import limits
 from irm_symbolic.errors import Place, ScenarioError, shorten
-from irm_symbolic.exact.boxes import Box, Point, centre
-from irm_symbolic.exact.functions import RationalFunction, Scalar, value_at
-from irm_symbolic.exact.signs import negative_point, zero_point
+from irm_symbolic.exact.functions import RationalFunction, Scalar
 from irm_symbolic.exact.smt import UndecidedError
+from irm_symbolic.model.coordinates import Coordinates
 from irm_symbolic.model.expressions import Call, Comparison, Constant, Name, Node
 from irm_symbolic.model.operations import OPERATIONS, MeaninglessError, Operand, compared, number, scalar
 
@@ -34,10 +33,10 @@ def located(place: Place, context: Callable[[], str] = str) -> Iterator[None]:
 
 
 class Evaluator:
-    """Evaluates equations within a limit on work, and holds each probability to [0, 1] on the whole box."""
+    """Evaluates equations within a limit on work, and holds each probability to [0, 1] on all the ranges."""
 
-    def __init__(self, box: Box = (), describe: Callable[[Point], str] = str) -> None:
-        self._box, self._describe = box, describe
+    def __init__(self, coordinates: Coordinates | None = None) -> None:
+        self._coordinates = coordinates or Coordinates()
         self._probabilities: set[RationalFunction] = set()
         self._divisors: set[RationalFunction] = set()
         self._steps = 0
@@ -58,8 +57,10 @@ class Evaluator:
                 return self._mixed((option, fmpq(1, len(options))) for option in options)
             case Call("bernoulli" | "rademacher" as coin, (argument,)):
                 return self._coin(_COINS[coin], argument, bindings)
-            case Call("/" | "^" as function, arguments) if self._box:
-                return self._applied(lambda a, b: self._divided(function, a, b), arguments, bindings)
+            case Call("/" | "^" as function, arguments) if self._coordinates.ranges:
+                return self._applied(lambda a, b: self.divided(function, a, b), arguments, bindings)
+            case Call("normal"):
+                raise MeaninglessError("normal(...) is misplaced", "It belongs in the equation of a variable.")
         return self._applied(OPERATIONS[node.function], node.arguments, bindings)
 
     def value(self, node: Node, bindings: Mapping[str, Operand]) -> Operand:
@@ -74,15 +75,41 @@ class Evaluator:
                 cause = f"a probability is {shorten(str(value))}, outside [0, 1]"
                 raise MeaninglessError(cause, "Write a probability as 0.25, 1/4 or 25%.")
         elif value not in self._probabilities:
-            sign = 1 if value_at(value.denominator, centre(self._box)) > 0 else -1
-            for side in (value.numerator, value.denominator - value.numerator):
-                with _proving("a probability stays in [0, 1]"):
-                    point = negative_point(side * sign, self._box)
-                if point is not None:
-                    cause = f"a probability is {shorten(str(value.at(point)))} at {self._describe(point)}"
-                    raise MeaninglessError(f"{cause}, outside [0, 1]", "Narrow the range under `vary`.")
+            for side in (value, 1 - value):
+                self._require_non_negative(side, value, "a probability", "outside [0, 1]")
             self._probabilities.add(value)
         return value
+
+    def non_negative(self, operand: Operand, what: str) -> Scalar:
+        value = scalar(operand)
+        if isinstance(value, RationalFunction):
+            self._require_non_negative(value, value, what, "below 0")
+        elif value < 0:
+            raise MeaninglessError(f"{what} is {shorten(str(value))}, below 0", "Give 0 or more.")
+        return value
+
+    def non_zero(self, value: Scalar, cause: str, fix: str) -> None:
+        """Refuse a value that is zero anywhere on the ranges."""
+        if isinstance(value, fmpq):
+            if not value:
+                raise MeaninglessError(cause, fix)
+        elif value not in self._divisors:
+            with _proving(f"it is never so that {cause}"):
+                point = self._coordinates.zero_point(value)
+            if point is not None:
+                raise MeaninglessError(
+                    f"{cause} at {self._coordinates.describe(point, value)}",
+                    "Leave that point out of the range; an open end is written (0, 1].",
+                )
+            self._divisors.add(value)
+
+    def _require_non_negative(self, side: Scalar, value: RationalFunction, what: str, fault: str) -> None:
+        assert isinstance(side, RationalFunction)
+        with _proving(f"{what} is never {fault}"):
+            point = self._coordinates.negative_point(side)
+        if point is not None:
+            cause = f"{what} is {shorten(str(value.at(point)))} at {self._coordinates.describe(point, value)}"
+            raise MeaninglessError(f"{cause}, {fault}", "Narrow the range.")
 
     def _coin(self, sides: tuple[fmpq, fmpq], argument: Node, bindings: Mapping[str, Operand]) -> Law:
         chances = [(self.probability(p), weight) for p, weight in self.law(argument, bindings)]
@@ -100,18 +127,11 @@ class Evaluator:
             )
         return [[(low + (high - low) * k / (points - 1), _ONE)] for k in range(int(points))]
 
-    def _divided(self, function: str, left: Operand, right: Operand) -> Operand:
-        """A quotient or a power. A divisor that vanishes in the box is an error even if it cancels."""
+    def divided(self, function: str, left: Operand, right: Operand) -> Operand:
+        """A quotient or a power. A divisor that vanishes on the ranges is an error even if it cancels."""
         divisor = right if function == "/" else left if number(right) < 0 else None
-        if isinstance(divisor, RationalFunction) and divisor not in self._divisors:
-            with _proving("a divisor stays away from zero"):
-                point = zero_point(divisor.numerator, self._box)
-            if point is not None:
-                raise MeaninglessError(
-                    f"there is a division by zero at {self._describe(point)}",
-                    "Leave that point out of the range under `vary`; an open end is written (0, 1].",
-                )
-            self._divisors.add(divisor)
+        if isinstance(divisor, RationalFunction):
+            self.non_zero(divisor, "there is a division by zero", "")
         result: Operand = OPERATIONS[function](left, right)
         return result
 
@@ -163,5 +183,5 @@ def _proving(claim: str) -> Iterator[None]:
     try:
         yield
     except UndecidedError:
-        cause = f"it could not be proved that {claim} on the box"
-        raise MeaninglessError(cause, "Narrow the ranges under `vary`, or vary fewer parameters.") from None
+        cause = f"it could not be proved that {claim} on the ranges"
+        raise MeaninglessError(cause, "Narrow the ranges, or give fewer parameters a range.") from None

@@ -8,7 +8,7 @@ from typing import TypeAlias
 from irm_symbolic.errors import Place
 from irm_symbolic.model.variables import Value
 
-NOISE = ("bernoulli", "rademacher", "choice")
+FINITE_NOISE = ("bernoulli", "rademacher", "choice")
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -23,7 +23,7 @@ class Name:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Call:
-    """A function or an operator, applied. `if` takes the condition first."""
+    """A function or an operator, applied. `if` takes the condition first, and `var=` is a named argument."""
 
     function: str
     arguments: tuple["Node", ...]
@@ -64,7 +64,10 @@ class Expression:
 
     @property
     def is_random(self) -> bool:
-        return any(isinstance(node, Call) and node.function in NOISE for node in self.nodes())
+        return self.calls(*FINITE_NOISE, "normal")
+
+    def calls(self, *functions: str) -> bool:
+        return any(isinstance(node, Call) and node.function in functions for node in self.nodes())
 
     def labels(self) -> Iterator[str]:
         """The quoted labels that can be its result."""

@@ -2,16 +2,25 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Generic, Literal, TypeAlias, TypeVar
 
 from flint import fmpq
 
 from irm_symbolic.exact.reals import Real
 from irm_symbolic.exact.supremum import Supremum
 from irm_symbolic.model.graphs import OpenPath
+from irm_symbolic.model.linear import AffineMap, AffinePredictor, Regression
 from irm_symbolic.model.maps import FeatureMap
 from irm_symbolic.model.predictors import Predictor
 from irm_symbolic.model.variables import Assignment
+from irm_symbolic.symbols.spaces import Region
+from irm_symbolic.symbols.traces import Element
+
+AnyMap: TypeAlias = FeatureMap | AffineMap
+AnyPredictor: TypeAlias = Predictor | AffinePredictor
+M = TypeVar("M", bound=AnyMap)
+F = TypeVar("F", bound=AnyPredictor)
+_F = TypeVar("_F", bound=AnyPredictor, covariant=True)
 
 
 @dataclass(frozen=True)
@@ -39,7 +48,30 @@ class ExtremeDomain:
     others: Mapping[str, Assignment]
 
 
-Member: TypeAlias = ListedDomain | BoxDomain | ExtremeDomain
+@dataclass(frozen=True)
+class NormalDomain:
+    """A domain of (6) on real variables. The observed ones are independent standard normals, or 0 if `at_zero`.
+
+    Then `moved` has `by` added to it: 1, a coordinate of the target, "oo" for a number that grows without end, or
+    "misleading" for a large number whose sign is chosen against the class drawn.
+    """
+
+    moved: str | None = None
+    by: str | None = None
+    at_zero: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class PointDomain:
+    """A domain of (6) on real variables with all its mass at one x₁, where the second class has this `chance`.
+
+    A chance of 0 or 1 is only approached. With None, x₁ is wherever the predictor does worst.
+    """
+
+    chance: fmpq | None
+
+
+Member: TypeAlias = ListedDomain | BoxDomain | ExtremeDomain | NormalDomain | PointDomain
 WorstCase: TypeAlias = Supremum[Member]
 
 
@@ -49,15 +81,27 @@ class Conflict:
 
     cell: Assignment
     domains: tuple[Member, Member]
-    laws: tuple[Mapping[str, fmpq], Mapping[str, fmpq]]
-    means: tuple[tuple[fmpq, ...], tuple[fmpq, ...]]
+    laws: tuple[Mapping[str, Element], Mapping[str, Element]]
+    means: tuple[tuple[Element, ...], tuple[Element, ...]]
+    path: OpenPath | None = None
+
+
+@dataclass(frozen=True)
+class RegressionConflict:
+    """The proof that a linear map is not invariant: domains whose regressions of Y on it have no member in common.
+
+    Two are enough unless their covariances are singular.
+    """
+
+    domains: tuple[Member, ...]
+    regressions: tuple[Regression, ...]
     path: OpenPath | None = None
 
 
 @dataclass(frozen=True)
 class Refuted:
-    map: FeatureMap
-    witness: Conflict
+    map: AnyMap
+    witness: Conflict | RegressionConflict
 
 
 Reason: TypeAlias = Literal["d-separation", "disjoint-supports", "cancellation", "arithmetic"]
@@ -68,12 +112,15 @@ class MapSet:
     """The first maps of a set. `count` is None if the set was too large to count."""
 
     count: int | None
-    maps: tuple[FeatureMap, ...]
+    maps: tuple[AnyMap, ...]
 
 
 @dataclass(frozen=True)
 class Invariances:
-    """I_tr and I. `reasons` says why each listed map of I_tr is there; `rejected` are candidates outside it."""
+    """I_tr and I. `reasons` says why each listed map of I_tr is there; `rejected` are candidates outside it.
+
+    If I_tr is empty in a Gaussian model, `by_mean` is what it would be under `invariance: mean`.
+    """
 
     candidates: int
     train: MapSet
@@ -81,6 +128,7 @@ class Invariances:
     reasons: tuple[Reason, ...]
     spurious: tuple[Refuted, ...]
     rejected: tuple[Refuted, ...]
+    by_mean: MapSet | None = None
 
     @property
     def equal(self) -> bool:
@@ -88,24 +136,24 @@ class Invariances:
 
 
 @dataclass(frozen=True)
-class Minimiser:
+class Minimiser(Generic[_F]):
     """A map with its best w. Where `predictor` is free, this stands for every way to complete it."""
 
-    map: FeatureMap
-    predictor: Predictor
+    map: AnyMap
+    predictor: _F
 
 
 @dataclass(frozen=True)
-class Minimisers:
+class Minimisers(Generic[_F]):
     """The ties of a training problem: the first of them, and enough to give every tied predictor."""
 
     count: int | None
-    listed: tuple[Minimiser, ...]
-    deciding: tuple[Minimiser, ...]
+    listed: tuple[Minimiser[_F], ...]
+    deciding: tuple[Minimiser[_F], ...]
 
 
 @dataclass(frozen=True)
-class Solution(Minimiser):
+class Solution(Minimiser[AnyPredictor]):
     """A minimiser with its o.o.d. risk. `filled` is a free point that E reaches, and the act chosen for it."""
 
     worst: WorstCase
@@ -114,26 +162,29 @@ class Solution(Minimiser):
 
 @dataclass(frozen=True)
 class Grade:
-    """A predictor's risks. Each is the supremum over the ways to complete it, if it is free somewhere."""
+    """A predictor's risks. Each is the supremum over the ways to complete it, if it is free somewhere.
 
-    predictor: Predictor
+    In a case of a symbolic result, `when` is the part of the case that has this predictor and this worst domain.
+    """
+
+    predictor: AnyPredictor
     train_risk: Real
     risks: Mapping[str, Real]
     worst: WorstCase
+    when: Region | None = None
 
 
 @dataclass(frozen=True)
 class Minimum:
-    """The minimum (2) and the best predictor found, which attains it if `risk` is exact.
+    """The minimum (2) and the best predictor found, which is known to attain it if `is_proved`.
 
-    The Bayes risk of `mixture` is the lower bound. `beaten` says, of each predictor that was put up against
-    the minimum, whether its o.o.d. risk is proved to be higher (True), proved equal (False) or neither.
+    The lower bound comes from `mixture`.
     """
 
     risk: Real
-    predictor: Predictor
-    mixture: tuple[tuple[Member, fmpq], ...]
-    beaten: Mapping[Predictor, bool | None]
+    predictor: AnyPredictor
+    mixture: tuple[tuple[Member, Element], ...]
+    is_proved: bool = True
 
 
 @dataclass(frozen=True)
@@ -141,8 +192,8 @@ class Condition:
     """One of the paper's conditions. A "no" has a witness, and a None says why it is neither."""
 
     holds: bool | None
-    why: Literal["not-applicable", "undecided"] | None = None
-    witness: Refuted | FeatureMap | Assignment | None = None
+    why: Literal["not-applicable", "undecided", "depends"] | None = None
+    witness: Refuted | AnyMap | Assignment | None = None
 
 
 @dataclass(frozen=True)
@@ -150,5 +201,5 @@ class ConditionalRow:
     """One value of Φ(X) in one domain. The law of Y is None, that is undefined, where the mass is zero."""
 
     given: Assignment
-    mass: fmpq
-    law: Mapping[str, fmpq] | None
+    mass: Real
+    law: Mapping[str, Real] | None

@@ -1,20 +1,28 @@
 """The graph of a set of domains, with one more node D that points at every mechanism that shifts."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import networkx as nx
 import numpy as np
 
 from irm_symbolic.budget import checkpoint
-from irm_symbolic.model.domains import Domain, Mechanism
 from irm_symbolic.model.variables import Flags, Scope, Variable
 
 SHIFT = Variable("D", ())
 OpenPath: TypeAlias = tuple[str, ...]
 """Names and arrows in turn, from D to a target: ("D", "→", "colour", "←", "Y")."""
+
+
+class Arrows(Protocol):
+    """What the graph needs of a mechanism."""
+
+    @property
+    def parents(self) -> Scope: ...
+
+    def is_same(self, other: Any) -> bool: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,18 +31,29 @@ class ShiftGraph:
     target: Scope
 
     @staticmethod
-    def of(domains: Sequence[Domain], target: Scope) -> "ShiftGraph | None":
+    def of(domains: Sequence[Mapping[Variable, Arrows]], target: Scope) -> "ShiftGraph | None":
         """None if the domains' arrows form a cycle together: d-separation then proves nothing."""
-        dag = nx.compose_all(domain.graph for domain in domains)
+        dag: nx.DiGraph[Variable] = nx.DiGraph()
+        for mechanisms in domains:
+            for variable, mechanism in mechanisms.items():
+                dag.add_node(variable)
+                dag.add_edges_from((parent, variable) for parent in mechanism.parents)
         dag.add_node(SHIFT)
-        for variable in domains[0].mechanisms:
-            if _shifts([domain.mechanisms[variable] for domain in domains]):
+        for variable, first in domains[0].items():
+            if not all(mechanisms[variable].is_same(first) for mechanisms in domains):
                 dag.add_edge(SHIFT, variable)
         return ShiftGraph(dag, target) if nx.is_directed_acyclic_graph(dag) else None
 
-    def open_path(self, given: Scope) -> OpenPath | None:
-        """A shortest path from D to the target that `given` leaves open, or None if it d-separates them."""
-        opens_collider = set(given).union(*(nx.ancestors(self.dag, variable) for variable in given))
+    def separates(self, names: Sequence[str] | None) -> bool:
+        """Whether a map is a projection on variables that d-separate D from the target."""
+        return names is not None and self.open_path(names) is None
+
+    def open_path(self, names: Sequence[str] | None) -> OpenPath | None:
+        """A shortest path from D to the target that these variables leave open, if there is one."""
+        if names is None:
+            return None
+        given = {node for node in self.dag if node.name in names and node is not SHIFT}
+        opens_collider = given.union(*(nx.ancestors(self.dag, variable) for variable in given))
         queue: deque[tuple[Variable, OpenPath]] = deque([(SHIFT, ("←", SHIFT.name))])
         seen = set()
         while queue:
@@ -77,11 +96,6 @@ class ShiftGraph:
             reached |= from_parent[variable] | from_child[variable]
         packed = np.frombuffer(reached.to_bytes(len(subsets) // 8 + 1, "little"), dtype=np.uint8)
         return np.asarray(np.unpackbits(packed, count=len(subsets), bitorder="little") == 0)
-
-
-def _shifts(mechanisms: Sequence[Mechanism]) -> bool:
-    """A mechanism with a polynomial in it shifts inside its own box."""
-    return any(not isinstance(m.denominator, int) or not m.is_same(mechanisms[0]) for m in mechanisms)
 
 
 def _packed(flags: Flags) -> int:

@@ -22,6 +22,14 @@ from irm_symbolic.model.variables import (
 )
 
 
+def linear_text(row: Sequence[fmpq], variables: Sequence[str]) -> str:
+    return sum_text(multiple_text(c, name) for c, name in zip(row, variables, strict=True) if c) or "0"
+
+
+def tuple_text(components: Sequence[str]) -> str:
+    return components[0] if len(components) == 1 else f"({', '.join(components)})"
+
+
 def renumbered(numbers: Indices) -> tuple[Indices, Indices]:
     """The same partition with its parts numbered as they first appear, and the first member of each."""
     _, first, inverse = np.unique(numbers, return_index=True, return_inverse=True)
@@ -76,10 +84,14 @@ class FeatureMap:
     def cells_over(self, wider: Scope) -> Indices:
         return lifted(self.cells, self.scope, wider)
 
-    def is_equivalent(self, other: "FeatureMap") -> bool:
-        """Whether the two differ only in what their cells are called."""
+    @property
+    def fineness(self) -> int:
+        return int(self.cells.max()) + 1
+
+    def factors_through(self, other: "FeatureMap") -> bool:
+        """Whether each cell of the other lies inside one of these."""
         union = tuple(dict.fromkeys(self.scope + other.scope))
-        return np.array_equal(renumbered(self.cells_over(union))[0], renumbered(other.cells_over(union))[0])
+        return len(np.unique(other.cells_over(union) * self.fineness + self.cells_over(union))) == other.fineness
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -130,7 +142,7 @@ class LinearMap(FeatureMap):
 
     @property
     def name(self) -> str:
-        return self._components[0] if len(self.rows) == 1 else f"({', '.join(self._components)})"
+        return tuple_text(self._components)
 
     @property
     def cells(self) -> Indices:
@@ -142,8 +154,7 @@ class LinearMap(FeatureMap):
 
     @property
     def _components(self) -> list[str]:
-        terms = ([multiple_text(c, v.name) for c, v in zip(row, self.scope, strict=True) if c] for row in self.rows)
-        return [sum_text(row) or "0" for row in terms]
+        return [linear_text(row, names(self.scope)) for row in self.rows]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -38,7 +38,8 @@ def fixed(operand: Operand) -> fmpq | str:
     if isinstance(operand, RationalFunction):
         raise MeaninglessError(
             "a parameter with a range decides a value or a comparison",
-            "In a finite model it may appear only inside probabilities, joined by + - * / and integer powers.",
+            "It may appear only inside probabilities, or the numbers of a Gaussian equation, joined by + - * / and "
+            "integer powers.",
         )
     return operand
 
@@ -60,9 +61,9 @@ def _enforce_growth(value: Scalar, power: int) -> None:
         degrees = [degree * power for degree in value.degrees]
         if max(degrees) > limits.DEGREE or prod(degree + 1 for degree in degrees) > limits.BOX_COEFFICIENTS:
             raise MeaninglessError(
-                "a probability has too high a degree in the varied parameters; the limit is "
+                "a formula has too high a degree in the parameters with ranges; the limit is "
                 f"{limits.DEGREE} in each, and {limits.BOX_COEFFICIENTS:,} coefficients in all",
-                "Lower the powers, or fix a parameter instead of varying it.",
+                "Lower the powers, or give one of those parameters a number.",
             )
         bits = max(c.bit_length() for c in (*value.numerator.coeffs(), *value.denominator.coeffs()))
     if bits * power > _BITS:

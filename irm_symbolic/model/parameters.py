@@ -1,30 +1,45 @@
 """The values of the parameters in one listed domain, or over the box."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import networkx as nx
 from flint import fmpq
 
 from irm_symbolic.errors import ScenarioError, nearest, quote
-from irm_symbolic.exact.boxes import Box, Point, Range
-from irm_symbolic.exact.functions import RationalFunction, Scalar
+from irm_symbolic.exact.functions import Scalar
+from irm_symbolic.model.coordinates import Coordinates
 from irm_symbolic.model.evaluation import Evaluator, located
 from irm_symbolic.model.expressions import Expression
 from irm_symbolic.model.operations import number, scalar
 from irm_symbolic.model.scenario import Changes, Definition, Scenario, Vary
 
 
+def graph_of(definitions: Mapping[str, Definition]) -> "nx.DiGraph[str]":
+    graph: nx.DiGraph[str] = nx.DiGraph()
+    graph.add_nodes_from(definitions)
+    graph.add_edges_from((p, name) for name, d in definitions.items() for p in d.names if p in definitions)
+    return graph
+
+
+def coordinates_of(scenario: Scenario) -> Coordinates:
+    return Coordinates(scenario.symbols, scenario.domains.ranges if isinstance(scenario.domains, Vary) else {})
+
+
 @dataclass(frozen=True, eq=False)
 class Setting:
-    """The definitions and parameters in force somewhere. `where` opens a sentence about that place."""
+    """The definitions and parameters in force somewhere. `where` opens a sentence about that place.
+
+    `axes` has the parameters that stand for one of the coordinates there.
+    """
 
     where: str
     definitions: Mapping[str, Definition]
     parameters: Mapping[str, Expression]
     remedy: str
-    ranges: Mapping[str, Range] = field(default_factory=dict)
+    coordinates: Coordinates
+    axes: Mapping[str, int]
 
     @staticmethod
     def of_domain(scenario: Scenario, changes: Changes) -> "Setting":
@@ -33,35 +48,53 @@ class Setting:
             {**scenario.model, **changes.definitions},
             {**scenario.parameters, **changes.parameters},
             "Set it in that domain or under `parameters`.",
+            coordinates_of(scenario),
+            {name: axis for axis, name in enumerate(scenario.symbols) if name not in changes.parameters},
         )
 
     @staticmethod
     def of_box(scenario: Scenario, vary: Vary) -> "Setting":
-        parameters = {name: value for name, value in scenario.parameters.items() if name not in vary.ranges}
-        remedy = "Give it a range under `vary` or a value under `parameters`."
-        return Setting("in the box of `vary`, ", scenario.model, parameters, remedy, vary.ranges)
+        return Setting(
+            "in the box of `vary`, ",
+            scenario.model,
+            {name: value for name, value in scenario.parameters.items() if name not in vary.ranges},
+            "Give it a range under `vary` or a value under `parameters`.",
+            coordinates_of(scenario),
+            {name: axis for axis, name in enumerate([*scenario.symbols, *vary.ranges])},
+        )
 
     @staticmethod
     def outside_domains(scenario: Scenario) -> "Setting":
         """For maps and predictors, which are the same in every domain."""
-        return Setting("", scenario.model, scenario.parameters, "Give it a value under `parameters`.")
+        unchanged = Setting.of_domain(scenario, Changes("", scenario.places["parameters"]))
+        return replace(unchanged, where="", remedy="Give it a value under `parameters`.")
 
-    @property
-    def box(self) -> Box:
-        return tuple(span.interval for span in self.ranges.values())
+    @staticmethod
+    def of_all_domains(scenario: Scenario) -> list["Setting"]:
+        """The listed domains, and then the box if there is one."""
+        listed = [Setting.of_domain(scenario, changes) for changes in scenario.listed]
+        return [*listed, Setting.of_box(scenario, scenario.domains)] if isinstance(scenario.domains, Vary) else listed
 
     def evaluator(self) -> Evaluator:
-        return Evaluator(self.box, self._describe)
+        return Evaluator(self.coordinates)
 
-    def _describe(self, point: Point) -> str:
-        values = (span.value(t) for span, t in zip(self.ranges.values(), point, strict=True))
-        texts = (text if len(text := repr(value)) < 20 else f"about {float(value):.6g}" for value in values)
-        return ", ".join(f"{name} = {text}" for name, text in zip(self.ranges, texts, strict=True))
+    def graph(self) -> "nx.DiGraph[str]":
+        """An arrow into each variable from those that its definition names."""
+        graph = graph_of(self.definitions)
+        if not nx.is_directed_acyclic_graph(graph):
+            cycle = [name for name, _ in nx.find_cycle(graph)]
+            raise ScenarioError(
+                max((self.definitions[name].place for name in cycle), key=lambda place: place.line or 0),
+                f"{self.where}the equations form a cycle: {' → '.join([*cycle, cycle[0]])}.",
+                "A variable cannot depend on itself. Remove one of these arrows; an intervention replaces the "
+                "whole equation, so write it out.",
+            )
+        return graph
 
     @cached_property
     def _dependencies(self) -> "nx.DiGraph[str]":
         graph: nx.DiGraph[str] = nx.DiGraph()
-        graph.add_nodes_from([*self.ranges, *self.parameters])
+        graph.add_nodes_from([*self.axes, *self.parameters])
         graph.add_edges_from((name, used) for name, value in self.parameters.items() for used in value.names)
         if not nx.is_directed_acyclic_graph(graph):
             cycle = [name for name, _ in nx.find_cycle(graph)]
@@ -85,14 +118,14 @@ class Setting:
         return self.values_of(self.needed_by(expressions))
 
     def constants_for(self, expressions: Iterable[Expression]) -> dict[str, fmpq]:
-        return {name: number(value) for name, value in self.values_for(expressions).items()}
+        constants: dict[str, fmpq] = {}
+        for expression in expressions:
+            with located(expression.place):
+                constants |= {name: number(value) for name, value in self.values_for([expression]).items()}
+        return constants
 
     def values_of(self, needed: set[str]) -> dict[str, Scalar]:
-        values: dict[str, Scalar] = {
-            name: span.parameter(RationalFunction.variable(axis, len(self.ranges)))
-            for axis, (name, span) in enumerate(self.ranges.items())
-            if name in needed
-        }
+        values = {name: self.coordinates.variable(axis) for name, axis in self.axes.items() if name in needed}
         derived = [n for n in nx.topological_sort(self._dependencies) if n in needed and n in self.parameters]
         for name in derived:
             self._require_bound(self.parameters[name])
@@ -102,9 +135,9 @@ class Setting:
         return values
 
     def _require_bound(self, expression: Expression) -> None:
-        known = [*self.definitions, *self.parameters, *self.ranges]
+        known = [*self.definitions, *self.parameters, *self.axes]
         for name in expression.names:
-            if name not in self.definitions and name not in self.parameters and name not in self.ranges:
+            if name not in self.definitions and name not in self.parameters and name not in self.axes:
                 guess = nearest(name, known)
                 raise ScenarioError(
                     expression.place,

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from flint import fmpq
 
 from irm_symbolic.budget import checkpoint
 from irm_symbolic.exact.rationals import Array
 from irm_symbolic.model.maps import narrowed, numbered, renumbered
 from irm_symbolic.model.variables import Indices, Scope, lifted, shape
+from irm_symbolic.symbols.elements import as_written, in_lowest_terms
+from irm_symbolic.symbols.traces import Element, ratio
 
 FREE = -1
 """In place of an act: no training domain reaches this point's cell, so w may be anything there."""
@@ -20,7 +21,7 @@ FREE = -1
 class Predictor:
     """A function from points to acts. An act is a point prediction or, under cross-entropy, a law of Y.
 
-    `acts` has a row of integers in lowest terms for each distinct act: a denominator, then the numerators.
+    `acts` has a row in lowest terms for each distinct act: a denominator, then the numerators.
     `choices` has the row, or `FREE`, for each point of the scope.
     """
 
@@ -31,7 +32,7 @@ class Predictor:
     @staticmethod
     def of(scope: Scope, cells: Indices, acts: Array) -> "Predictor":
         """In a form that equal functions share. `acts` has a row for each cell, all zero where it is free."""
-        acts = acts // np.maximum(np.gcd.reduce(acts, axis=1, keepdims=True, initial=0), 1)
+        acts = in_lowest_terms(acts)
         distinct, _ = numbered(list(map(tuple, acts.tolist())))
         _, first = np.unique(distinct, return_index=True)
         return Predictor._canonical(scope, np.where(acts[:, 0] == 0, FREE, distinct)[cells], acts[first])
@@ -46,7 +47,7 @@ class Predictor:
 
     @cached_property
     def _key(self) -> tuple[object, ...]:
-        return self.scope, self.choices.tobytes(), tuple(self.acts.flat)
+        return self.scope, self.choices.tobytes(), as_written(self.acts)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Predictor) and self._key == other._key
@@ -61,12 +62,12 @@ class Predictor:
     def choices_over(self, wider: Scope) -> Indices:
         return lifted(self.choices, self.scope, wider)
 
-    def act(self, point: int) -> tuple[fmpq, ...] | None:
+    def act(self, point: int) -> tuple[Element, ...] | None:
         """The prediction at a point of the scope, or None where it is free."""
         if self.choices[point] == FREE:
             return None
         denominator, *numerators = self.acts[self.choices[point]]
-        return tuple(fmpq(numerator, denominator) for numerator in numerators)
+        return tuple(ratio(numerator, denominator) for numerator in numerators)
 
     def acts_over(self, wider: Scope) -> Array:
         """A row for each point, all zero where it is free."""

@@ -1,7 +1,7 @@
 """A scenario as its file states it, before any probability is computed."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, TypeAlias
 
@@ -9,9 +9,10 @@ from flint import fmpq
 
 from irm_symbolic.errors import Place
 from irm_symbolic.exact.boxes import Range
-from irm_symbolic.model.expressions import Expression
+from irm_symbolic.model.expressions import FINITE_NOISE, Constant, Expression
 
-LossName: TypeAlias = Literal["square", "cross-entropy"]
+LossName: TypeAlias = Literal["square", "cross-entropy", "zero-one"]
+Kind: TypeAlias = Literal["finite", "gaussian", "class-conditional"]
 Notion: TypeAlias = Literal["distribution", "mean"]
 
 
@@ -57,6 +58,14 @@ class Definition:
     @cached_property
     def lists_probabilities(self) -> bool:
         return any(isinstance(row, Probabilities) for row in self.all_rows())
+
+    @property
+    def is_finite(self) -> bool:
+        """Whether it lists values or draws among some."""
+        return bool(self.values) or self.lists_probabilities or (self.calls(*FINITE_NOISE) and not self.calls("normal"))
+
+    def calls(self, *functions: str) -> bool:
+        return any(row.calls(*functions) for row in self.all_rows() if isinstance(row, Expression))
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +139,10 @@ class Expectation:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Scenario:
-    """A family of domains and the question asked about it. `places` has the place of each top-level key."""
+    """A family of domains and the question asked about it.
+
+    `symbols` are the parameters that have a range instead of a value. `places` has the place of each top-level key.
+    """
 
     title: str
     source: str | None
@@ -148,6 +160,7 @@ class Scenario:
     expect: tuple[Expectation, ...]
     notes: tuple[str, ...]
     places: Mapping[str, Place]
+    symbols: Mapping[str, Range] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"<Scenario {self.title!r}>"
@@ -155,3 +168,22 @@ class Scenario:
     @property
     def listed(self) -> tuple[Changes, ...]:
         return self.train + self.test
+
+    @property
+    def definitions(self) -> list[Definition]:
+        """Those of the model, and those that replace them in a domain."""
+        return [*self.model.values(), *(d for changes in self.listed for d in changes.definitions.values())]
+
+    @cached_property
+    def kind(self) -> Kind:
+        if not any(definition.calls("normal") for definition in self.definitions):
+            return "finite"
+        target = self.model[self.target[0]]
+        return "class-conditional" if target.is_finite and len(self.target) == 1 else "gaussian"
+
+    def at(self, point: Sequence[fmpq]) -> "Scenario":
+        """The same scenario with a number for each symbol."""
+        numbers = (Expression(Constant(x), str(x), self.places["parameters"]) for x in point)
+        return replace(
+            self, parameters={**self.parameters, **dict(zip(self.symbols, numbers, strict=True))}, symbols={}
+        )

@@ -9,8 +9,7 @@ from flint import fmpq
 
 from irm_symbolic import limits
 from irm_symbolic.errors import ScenarioError, nearest, quote, shorten, some
-from irm_symbolic.exact.boxes import centre
-from irm_symbolic.exact.functions import Scalar, clear_denominators, value_at
+from irm_symbolic.exact.functions import Scalar, clear_denominators
 from irm_symbolic.exact.rationals import objects
 from irm_symbolic.model.domains import Mechanism
 from irm_symbolic.model.evaluation import Evaluator, located
@@ -57,7 +56,7 @@ class Table:
             for value, chance in law:
                 chances[row * len(variable) + column[repr(value)]] += chance
         weights, denominator = clear_denominators(chances)
-        if value_at(denominator, centre(self.setting.box)) < 0:
+        if self.setting.coordinates.sign(denominator) < 0:
             weights, denominator = weights * objects([-1]), -denominator
         return Mechanism(variable, self.parents, weights.reshape(*shape(self.parents), -1), denominator)
 
@@ -81,7 +80,7 @@ class Table:
         for key, row in self.definition.rows.items():
             for parent, text in zip(self.parents, key, strict=False):
                 if parent.find(text) is None:
-                    raise _unknown_value(text, parent, row)
+                    raise unknown_value(text, parent, row)
 
     def _law(self, position: tuple[int, ...]) -> list[tuple[Value, Scalar]]:
         definition = self.definition
@@ -152,10 +151,10 @@ def require_known_labels(expression: Expression, scope: Scope) -> None:
                 case (Name(name), Constant(value)) | (Constant(value), Name(name)) if name in variables:
                     variable = variables[name]
                     if variable.find(value) is None and (isinstance(value, str) or not variable.is_numeric):
-                        raise _unknown_value(str(value), variable, expression)
+                        raise unknown_value(str(value), variable, expression)
 
 
-def _unknown_value(text: str, variable: Variable, row: Row) -> ScenarioError:
+def unknown_value(text: str, variable: Variable, row: Row) -> ScenarioError:
     values = [str(value) for value in variable.values]
     hint = f"Its values are: {some(values)}." if variable.is_numeric else nearest(text, values)
     return ScenarioError(

@@ -10,8 +10,8 @@ from irm_symbolic.errors import ScenarioError, nearest, quote
 from irm_symbolic.model.domains import Domain, Family, Mechanism, ParametricDomain
 from irm_symbolic.model.evaluation import ValueEvaluator
 from irm_symbolic.model.expressions import Expression
-from irm_symbolic.model.parameters import Setting
-from irm_symbolic.model.scenario import Definition, NamedMaps, Scenario, Vary, expressions_in
+from irm_symbolic.model.parameters import Setting, graph_of
+from irm_symbolic.model.scenario import Definition, NamedMaps, Scenario, expressions_in
 from irm_symbolic.model.tables import Table
 from irm_symbolic.model.variables import Value, Variable
 
@@ -38,9 +38,7 @@ def formulas_in_x(scenario: Scenario) -> Iterator[Expression]:
 class _Tabulation:
     def __init__(self, scenario: Scenario) -> None:
         self.scenario = scenario
-        self.settings = [Setting.of_domain(scenario, changes) for changes in scenario.listed]
-        if isinstance(scenario.domains, Vary):
-            self.settings.append(Setting.of_box(scenario, scenario.domains))
+        self.settings = Setting.of_all_domains(scenario)
         self.variables: dict[str, Variable] = {}
         self.tables: dict[tuple[str, Setting], Table] = {}
 
@@ -56,7 +54,7 @@ class _Tabulation:
             for setting in self.settings
         ]
         listed = [Domain(changes.name, law) for changes, law in zip(scenario.listed, laws, strict=False)]
-        ranges = self.settings[-1].ranges
+        ranges = self.settings[-1].coordinates.varied
         return Family(
             variables=self.variables,
             target=tuple(self.variables[name] for name in scenario.target),
@@ -69,7 +67,7 @@ class _Tabulation:
 
     def _settle_values(self) -> None:
         """Parents first. Where two domains point an arrow opposite ways, repeat until the value sets settle."""
-        graphs = [_graph(self.scenario.model), *map(_acyclic_graph, self.settings)]
+        graphs = [graph_of(self.scenario.model), *map(Setting.graph, self.settings)]
         components = nx.condensation(nx.compose_all(graphs))
         for component in nx.lexicographical_topological_sort(components):
             group = sorted(components.nodes[component]["members"])
@@ -134,23 +132,3 @@ class _Tabulation:
 
 def _parents(definition: Definition, variables: Mapping[str, Variable]) -> tuple[Variable, ...]:
     return tuple(variables[name] for name in definition.names if name in variables)
-
-
-def _graph(definitions: Mapping[str, Definition]) -> "nx.DiGraph[str]":
-    graph: nx.DiGraph[str] = nx.DiGraph()
-    graph.add_nodes_from(definitions)
-    graph.add_edges_from((p, name) for name, d in definitions.items() for p in d.names if p in definitions)
-    return graph
-
-
-def _acyclic_graph(setting: Setting) -> "nx.DiGraph[str]":
-    definitions, graph = setting.definitions, _graph(setting.definitions)
-    if not nx.is_directed_acyclic_graph(graph):
-        cycle = [name for name, _ in nx.find_cycle(graph)]
-        raise ScenarioError(
-            max((definitions[name].place for name in cycle), key=lambda place: place.line or 0),
-            f"{setting.where}the equations form a cycle: {' → '.join([*cycle, cycle[0]])}.",
-            "A variable cannot depend on itself. Remove one of these arrows; an intervention replaces the "
-            "whole equation, so write it out.",
-        )
-    return graph

@@ -1,39 +1,40 @@
 """The terminal report of `check`: the verdict, the conditions, the risks, and a witness for every "no"."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
 from rich.text import Text
 
-from irm_symbolic.analysis.results import Analysis, Method
-from irm_symbolic.errors import shorten, some
-from irm_symbolic.exact.reals import INFINITY, Bounds
-from irm_symbolic.model.findings import Grade, Invariances, MapSet, Refuted
+from irm_symbolic.analysis.results import Analysis
+from irm_symbolic.errors import shorten
+from irm_symbolic.model.findings import Invariances, MapSet, Refuted
 from irm_symbolic.model.scenario import Stable
 from irm_symbolic.report import phrases
 from irm_symbolic.report.expectations import Outcome
-from irm_symbolic.report.layout import Block, labelled, table, text
-from irm_symbolic.report.numbers import beside_decimal, in_full
+from irm_symbolic.report.explanations import explanations
+from irm_symbolic.report.layout import Block, labelled, text
+from irm_symbolic.report.risk_tables import risk_tables
 
-_DOMAINS = 8
-_PREDICTORS = 9
-_COLUMNS = 3
+COLOURS = {"optimal": "green", "not-optimal": "red", "infeasible": "yellow", "undecided": "yellow"}
 _VERDICTS = {
-    "optimal": ("green", "every bi-level IRM solution over {0} minimises the worst-case risk over {1}."),
-    "not-optimal": ("red", "a bi-level IRM solution over {0} does not minimise the worst-case risk over {1}."),
-    "infeasible": (
-        "yellow",
-        "no candidate among {0} is invariant in training, so bi-level IRM has no solution to judge over {1}.",
-    ),
-    "undecided": (
-        "yellow",
-        "it is not known whether every bi-level IRM solution over {0} minimises the worst-case risk over {1}.",
-    ),
+    "optimal": "every bi-level IRM solution over {0} minimises the worst-case risk over {1}.",
+    "not-optimal": "a bi-level IRM solution over {0} does not minimise the worst-case risk over {1}.",
+    "infeasible": "no candidate among {0} is invariant in training, so bi-level IRM has no solution to judge over {1}.",
+    "undecided": "it is not known whether every bi-level IRM solution over {0} minimises the worst-case risk over {1}.",
 }
 _STATEMENTS = {
     "ii": ("training reaches every value of the stable variables", "no training domain reaches {}"),
     "iii": ("the class contains the projection on the stable variables", "the class lacks the projection on {}"),
     "v": ("every value of the stable variables leaves two or more labels possible", "only one label is possible at {}"),
+}
+_GAUSSIAN_STATEMENTS = _STATEMENTS | {
+    "ii": (
+        "a training domain has a non-singular covariance on the stable variables",
+        "the covariance of the stable variables is singular in every training domain",
+    ),
+    "iv": (
+        "the target has a density given the stable variables",
+        "the target has no density given the stable variables: its variance is singular",
+    ),
 }
 _REASONS = {
     "d-separation": "the graph separates the target from every shift in training",
@@ -44,17 +45,34 @@ _REASONS = {
 _ANSWERS = {True: ("yes", "green"), False: ("no", "red"), None: ("?", "yellow")}
 
 
-def check_report(analysis: Analysis, outcomes: Sequence[Outcome]) -> Iterator[Block]:
+def check_report(analysis: Analysis) -> Iterator[Block]:
+    yield from (headline(analysis), subtitle(analysis), *findings(analysis))
+
+
+def headline(analysis: Analysis, opening: str = "") -> Text:
+    scenario, verdict = analysis.scenario, analysis.verdict
+    sentence = opening + _VERDICTS[verdict].format(phrases.candidate_class(scenario), phrases.domain_set(scenario))
+    return Text.assemble(text(f"{verdict}: ", f"bold {COLOURS[verdict]}"), text(sentence, "bold"), overflow="fold")
+
+
+def subtitle(analysis: Analysis) -> Text:
     scenario = analysis.scenario
-    colour, sentence = _VERDICTS[analysis.verdict]
-    sentence = sentence.format(phrases.candidate_class(scenario), phrases.domain_set(scenario))
-    yield Text.assemble(text(f"{analysis.verdict}: ", f"bold {colour}"), text(sentence, "bold"), overflow="fold")
-    yield text(
+    return text(
         f"{shorten(scenario.title, 120)} · {analysis.loss} loss · invariance of the {scenario.invariance}", "dim"
     )
+
+
+def findings(analysis: Analysis) -> Iterator[Block]:
     yield from ("", text("Conditions", "bold"), labelled(_conditions(analysis)), text(_reading(analysis)))
-    yield from _risk_tables(analysis)
-    if rows := [*_why(analysis), *_expectations(outcomes), *(("note", note) for note in scenario.notes)]:
+    yield from risk_tables(analysis)
+    if rows := list(explanations(analysis)):
+        yield from ("", labelled(rows))
+
+
+def footnotes(analysis: Analysis, outcomes: Sequence[Outcome]) -> Iterator[Block]:
+    held = sum(outcome.holds is True for outcome in outcomes)
+    rows = [("expect", f"{held} of {phrases.counted(len(outcomes), 'line')} hold{'s' * (held == 1)}.")] * bool(outcomes)
+    if rows := [*rows, *(("note", note) for note in analysis.scenario.notes)]:
         yield from ("", labelled(rows))
 
 
@@ -65,14 +83,15 @@ def _conditions(analysis: Analysis) -> Iterator[tuple[str, str | Text, str]]:
     if not isinstance(analysis.scenario.domains, Stable):
         yield "(ii)–(v)", "n/a", "they apply only under equation (6), that is, with `stable`"
         return
+    statements = _STATEMENTS if analysis.scenario.kind == "finite" else _GAUSSIAN_STATEMENTS
     for name in ("ii", "iii", "iv", "v"):
         condition = analysis.conditions[name]
-        if name not in _STATEMENTS:
-            yield f"({name})", "n/a", "on a finite model, (v) plays its part"
+        if condition.why == "not-applicable":
+            yield f"({name})", "n/a", f"for this target, ({'v' if name == 'iv' else 'iv'}) plays its part"
             continue
         witness = condition.witness
         detail = phrases.point(witness) if isinstance(witness, dict) else repr(witness)
-        statement = _STATEMENTS[name][condition.holds is False].format(detail or "all")
+        statement = statements.get(name, ("", ""))[condition.holds is False].format(detail or "all")
         yield f"({name})", text(*_ANSWERS[condition.holds]), statement
 
 
@@ -102,6 +121,9 @@ def _invariances(found: Invariances, analysis: Analysis) -> Iterator[str]:
     if not found.train.maps:
         for rejected in found.rejected[:3]:
             yield f"Training rules out {_refutation(rejected, analysis)}"
+    if found.by_mean and found.by_mean.maps:
+        maps = phrases.map_list(found.by_mean)
+        yield f"With `invariance: mean`, which lets the variance shift, I_tr would have {maps}."
 
 
 def _most_telling(found: Invariances, analysis: Analysis) -> Refuted:
@@ -133,84 +155,3 @@ def _reading(analysis: Analysis) -> str:
         return f"{hypotheses}, and the conclusion (5) fails too."
     scope = "invariance of the distribution" if is_covered else "the domains of equation (6)"
     return f"The conclusion (5) fails although (i) holds: the theorems are only about {scope}."
-
-
-def _risk_tables(analysis: Analysis) -> Iterator[Block]:
-    methods = {"bi-level": analysis.bilevel, "ERM": analysis.erm}
-    main = [(name, method.grade) for name, method in methods.items() if method]
-    main += [("o.o.d. minimiser", analysis.ood)] if analysis.ood else []
-    own = list(islice(analysis.predictors.items(), _PREDICTORS))
-    for columns in filter(None, [main, *(own[start : start + _COLUMNS] for start in range(0, len(own), _COLUMNS))]):
-        yield from ("", _risk_table(analysis, columns))
-        if any(_is_approached(grade) for _, grade in columns):
-            yield text("* a supremum that is not attained", "dim")
-    if len(analysis.predictors) > len(own):
-        yield text(f"… and {len(analysis.predictors) - len(own)} more predictors; --json has them all.")
-
-
-def _is_approached(grade: Grade) -> bool:
-    return grade.worst.attained is False and grade.worst.value is not INFINITY
-
-
-def _risk_table(analysis: Analysis, columns: Sequence[tuple[str, Grade]]) -> Block:
-    scenario, grades = analysis.scenario, [grade for _, grade in columns]
-    listed = []
-    for role, domains in (("train", scenario.train), ("test", scenario.test)):
-        for domain in domains[:_DOMAINS]:
-            listed.append(
-                [f"{shorten(domain.name, 20)} ({role})", *(beside_decimal(g.risks[domain.name]) for g in grades)]
-            )
-        if len(domains) > _DOMAINS:
-            listed.append([f"… {len(domains) - _DOMAINS} more ({role})"])
-    totals = [
-        ["training sum", *(beside_decimal(grade.train_risk) for grade in grades)],
-        ["worst case", *(beside_decimal(g.worst.value) + " *" * _is_approached(g) for g in grades)],
-    ]
-    return table(["Risk", *(shorten(name, 24) for name, _ in columns)], [listed, totals])
-
-
-def _why(analysis: Analysis) -> Iterator[tuple[str, str]]:
-    if analysis.bilevel:
-        yield from _bilevel(analysis.bilevel, analysis)
-    if analysis.erm:
-        worst = analysis.erm.grade.worst
-        free = " It is free where training has no mass." if analysis.erm.grade.predictor.free_points else ""
-        yield "ERM", f"It does worst {phrases.in_domain(worst.peaks[0], analysis.scenario)}.{free}"
-    if analysis.minimum:
-        risk = analysis.minimum.risk
-        how = "Within those bounds is" if isinstance(risk, Bounds) else "It is reached by"
-        is_same = analysis.bilevel and analysis.minimum.predictor == analysis.bilevel.grade.predictor
-        rule = "" if is_same else f" {how} {phrases.predictor(analysis.minimum.predictor, analysis)}."
-        yield "minimum", f"The least worst-case risk is {in_full(risk)}.{rule}"
-    if analysis.gap is not None:
-        yield "gap", in_full(analysis.gap)
-    if analysis.unfinished:
-        yield (
-            "undecided",
-            f"The time ran out before: {some(analysis.unfinished)}. Raise --timeout, or narrow the question.",
-        )
-    elif analysis.verdict == "undecided":
-        yield "undecided", "The bounds on the box neither separate the two risks nor prove them equal."
-
-
-def _bilevel(method: Method, analysis: Analysis) -> Iterator[tuple[str, str]]:
-    first, witness = method.solutions[0], analysis.witness
-    ties = "too many others to count" if method.count is None else phrases.counted(method.count - 1, "other map")
-    role = "" if analysis.verdict == "optimal" else ", and is the worst of them"
-    tie = "" if method.count == 1 else f" That map ties with {ties}{role}."
-    yield "bi-level", f"It picks {phrases.map_name(first.map)}: {phrases.predictor(first.predictor, analysis)}.{tie}"
-    if witness is None:
-        return
-    risk = phrases.worst_case(witness.worst, analysis.scenario)
-    if witness.filled:
-        point, act = witness.filled
-        free = f"Training never reaches the cell of {phrases.point(point)}, so w is free there"
-        yield "witness", f"{free}. Predicting {phrases.act(act)} on the free cells gives risk {risk}."
-    else:
-        yield "witness", f"The solution with {phrases.map_name(witness.map)} has risk {risk}."
-
-
-def _expectations(outcomes: Sequence[Outcome]) -> Iterator[tuple[str, str]]:
-    held = sum(outcome.holds is True for outcome in outcomes)
-    if outcomes:
-        yield "expect", f"{held} of {phrases.counted(len(outcomes), 'line')} hold{'s' * (held == 1)}."

@@ -1,16 +1,20 @@
 """The terminal report of `conditional`: one table for each domain."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from irm_symbolic.analysis.results import Conditionals
 from irm_symbolic.errors import shorten, some
-from irm_symbolic.exact.sums import Sum
 from irm_symbolic.model.findings import ConditionalRow
-from irm_symbolic.report.layout import Block, table, text
+from irm_symbolic.model.linear import Regression
+from irm_symbolic.model.scenario import Scenario
+from irm_symbolic.report.affine_phrases import affine, spread, subject, where_defined
+from irm_symbolic.report.layout import Block, labelled, table, text
 from irm_symbolic.report.numbers import beside_decimal
 
 _ROWS = 32
 _LABELS = 6
+_CASES = 6
+_TERMS = 20
 
 
 def conditional_report(result: Conditionals) -> Iterator[Block]:
@@ -18,12 +22,38 @@ def conditional_report(result: Conditionals) -> Iterator[Block]:
     given = f" | {some(result.given)}" if result.given else ""
     yield text(f"P({some(scenario.target)}{given})", "bold")
     yield text(shorten(scenario.title, 120), "dim")
-    for name, rows in result.domains.items():
-        role = "train" if any(changes.name == name for changes in scenario.train) else "test"
-        yield from ("", text(f"{shorten(name)} ({role})", "bold"))
-        yield from _table(rows, some(scenario.target))
+    if scenario.kind == "finite":
+        for name, rows in result.domains.items():
+            assert isinstance(rows, list)
+            yield from ("", text(_titled(name, scenario), "bold"), *_table(rows, some(scenario.target)))
+        if scenario.symbols:
+            yield from ("", text("A law holds wherever its mass is not zero.", "dim"))
+    elif len(result.cases) < 2:
+        yield from ("", labelled(_regressions(result.domains, result)))
+    else:
+        for case in result.cases[:_CASES]:
+            yield from ("", text(f"If {shorten(repr(case.when), 200)}:", "bold"))
+            yield (
+                labelled(_regressions(case.domains, result)) if case.domains else text("  undecided within the budget")
+            )
+        if len(result.cases) > _CASES:
+            yield text(f"… and {len(result.cases) - _CASES} more cases; --json has them all.")
     for note in scenario.notes:
         yield from ("", text(f"note: {note}"))
+
+
+def _titled(domain: str, scenario: Scenario) -> str:
+    return f"{shorten(domain)} ({'train' if any(changes.name == domain for changes in scenario.train) else 'test'})"
+
+
+def _regressions(laws: Mapping[str, object], result: Conditionals) -> Iterator[tuple[str, str]]:
+    scenario = result.scenario
+    for name, law in laws.items():
+        assert isinstance(law, Regression)
+        mean = f"{subject(scenario, result.given, result.axes[0])} = {affine(law.mean, _TERMS)}{where_defined(law)}"
+        yield _titled(name, scenario), mean.replace("= ≈", "≈ ")
+        if law.covariance is not None:
+            yield "", f"{subject(scenario, result.given, '', 'Var')} = {spread(law)}".replace("= ≈", "≈ ")
 
 
 def _table(rows: Sequence[ConditionalRow], target: str) -> Iterator[Block]:
@@ -33,8 +63,8 @@ def _table(rows: Sequence[ConditionalRow], target: str) -> Iterator[Block]:
     body = [
         [
             *([", ".join(row.given.values())] if row.given else []),
-            beside_decimal(Sum(row.mass), width),
-            *(beside_decimal(Sum(row.law[label]), width) if row.law else "undefined" for label in shown),
+            beside_decimal(row.mass, width),
+            *(beside_decimal(row.law[label], width) if row.law else "undefined" for label in shown),
         ]
         for row in rows[:_ROWS]
     ]

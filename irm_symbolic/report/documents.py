@@ -1,82 +1,96 @@
 """Results as JSON documents. The shapes are published in the schemas beside this file."""
 
 from collections.abc import Mapping
-from typing import Any, TypeAlias
-
-from flint import fmpq
 
 from irm_symbolic import limits
 from irm_symbolic.analysis.results import Analysis, Conditionals, Method
 from irm_symbolic.exact.reals import Real
 from irm_symbolic.model.findings import (
+    AnyMap,
+    AnyPredictor,
     BoxDomain,
     Condition,
+    ConditionalRow,
     Grade,
     Invariances,
     ListedDomain,
     MapSet,
     Member,
+    NormalDomain,
+    PointDomain,
     Refuted,
+    RegressionConflict,
     Solution,
     WorstCase,
 )
+from irm_symbolic.model.linear import AffineMap, AffinePredictor, Regression
 from irm_symbolic.model.maps import FeatureMap, Partition
-from irm_symbolic.model.predictors import Predictor
 from irm_symbolic.model.scenario import AllMaps, LinearGrid, NamedMaps, Scenario, Stable, Subsets, Vary
 from irm_symbolic.model.variables import assignment, names
+from irm_symbolic.report.gaussian_documents import affine_tree, regression_tree
 from irm_symbolic.report.numbers import Quantity, quantity
-
-Tree: TypeAlias = dict[str, Any]
-"""A document whose numbers are still `Quantity` objects."""
-
-
-def plain(node: Any) -> Any:
-    """The tree in JSON's own types."""
-    if isinstance(node, dict):
-        return {key: plain(value) for key, value in node.items()}
-    if isinstance(node, list | tuple):
-        return [plain(item) for item in node]
-    return node.to_dict() if isinstance(node, Quantity) else node
+from irm_symbolic.report.trees import Tree, shared
+from irm_symbolic.symbols.traces import Element
 
 
 def conditional_tree(result: Conditionals) -> Tree:
+    def laws(domains: Mapping[str, list[ConditionalRow] | Regression]) -> Tree:
+        return {
+            name: regression_tree(law, result.axes) if isinstance(law, Regression) else list(map(_row, law))
+            for name, law in domains.items()
+        }
+
     return {
         "format": 1,
         "title": result.scenario.title,
         "target": result.scenario.target,
         "given": result.given,
-        "domains": {
-            name: [
-                {"given": row.given, "mass": quantity(row.mass), "law": row.law and _numbers(row.law)} for row in rows
-            ]
-            for name, rows in result.domains.items()
-        },
+        "domains": laws(result.domains),
+        "cases": [{"when": case.when, "domains": case.domains and laws(case.domains)} for case in result.cases],
         "notes": result.scenario.notes,
     }
 
 
+def _row(row: ConditionalRow) -> Tree:
+    return {"given": row.given, "mass": quantity(row.mass), "law": row.law and _numbers(row.law)}
+
+
 def check_tree(analysis: Analysis) -> Tree:
-    scenario, witness = analysis.scenario, analysis.witness
+    scenario, each = analysis.scenario, [_findings(case.analysis) for case in analysis.cases]
+    cases = [
+        {"when": case.when, "sample": case.sample and _numbers(case.sample), **_answers(case.analysis), **findings}
+        for case, findings in zip(analysis.cases, each, strict=True)
+    ]
     return {
         "format": 1,
         "title": scenario.title,
         "source": scenario.source,
-        "verdict": analysis.verdict,
         "question": {**_question(scenario), "loss": analysis.loss},
-        "conditions": {name: _condition(c, analysis) for name, c in analysis.conditions.items()},
+        **_answers(analysis),
+        **(shared(each) if len(each) > 1 else _findings(analysis)),
+        "cases": cases,
+        "notes": scenario.notes,
+    }
+
+
+def _answers(analysis: Analysis) -> Tree:
+    conditions = {name: _condition(condition, analysis) for name, condition in analysis.conditions.items()}
+    return {"verdict": analysis.verdict, "conditions": conditions, "unfinished": analysis.unfinished}
+
+
+def _findings(analysis: Analysis) -> Tree:
+    return {
         "invariances": _invariances(analysis.invariances, analysis),
         "bilevel": analysis.bilevel and _method(analysis.bilevel, analysis),
         "erm": analysis.erm and _method(analysis.erm, analysis),
         "ood": _ood(analysis),
         "gap": None if analysis.gap is None else quantity(analysis.gap),
-        "witness": witness and _solution(witness, analysis),
+        "witness": analysis.witness and _solution(analysis.witness, analysis),
         "predictors": {name: _grade(grade, analysis) for name, grade in analysis.predictors.items()},
-        "unfinished": analysis.unfinished,
-        "notes": scenario.notes,
     }
 
 
-def _numbers(values: Mapping[str, Real | fmpq]) -> Tree:
+def _numbers(values: Mapping[str, Real | Element]) -> Tree:
     return {name: quantity(value) for name, value in values.items()}
 
 
@@ -98,6 +112,8 @@ def _question(scenario: Scenario) -> Tree:
         case _:
             domains = {"kind": "listed"}
     return {
+        "model": scenario.kind,
+        "symbols": {name: str(span) for name, span in scenario.symbols.items()},
         "target": scenario.target,
         "observed": scenario.observed,
         "train": [changes.name for changes in scenario.train],
@@ -108,10 +124,12 @@ def _question(scenario: Scenario) -> Tree:
     }
 
 
-def _map(feature: FeatureMap) -> Tree:
+def _map(feature: AnyMap) -> Tree:
     tree: Tree = {"name": feature.name}
     if feature.variables is not None:
         tree["variables"] = feature.variables
+    if isinstance(feature, AffineMap) and feature.written is not None:
+        tree["matrix"] = [[str(entry) for entry in row[1:]] for row in feature.written]
     if isinstance(feature, Partition):
         tree["cells"] = [[assignment(feature.scope, point) for point in cell] for cell in feature.members]
     return tree
@@ -123,18 +141,21 @@ def _member(member: Member) -> Tree:
     if isinstance(member, BoxDomain):
         parameters = _numbers(member.parameters)
         return {"kind": "box", "parameters": parameters, "limit": member.limit, "approximate": member.approximate}
+    if isinstance(member, NormalDomain):
+        return {"kind": "normal", "moved": member.moved, "by": member.by, "at_zero": member.at_zero}
+    if isinstance(member, PointDomain):
+        return {"kind": "point", "chance": None if member.chance is None else quantity(member.chance)}
     return {"kind": "extreme", "stable": member.stable, "others": dict(member.others)}
 
 
 def _refuted(refuted: Refuted, analysis: Analysis) -> Tree:
     conflict = refuted.witness
-    witness = {
-        "cell": conflict.cell,
-        "domains": [_member(member) for member in conflict.domains],
-        "laws": [_numbers(law) for law in conflict.laws],
-        "means": [_numbers(dict(zip(analysis.mean_axes, mean, strict=True))) for mean in conflict.means],
-        "path": conflict.path,
-    }
+    witness: Tree = {"domains": [_member(member) for member in conflict.domains], "path": conflict.path}
+    if isinstance(conflict, RegressionConflict):
+        witness["regressions"] = [regression_tree(law, analysis.axes) for law in conflict.regressions]
+    else:
+        witness["cell"], witness["laws"] = conflict.cell, [_numbers(law) for law in conflict.laws]
+        witness["means"] = [_numbers(dict(zip(analysis.mean_axes, mean, strict=True))) for mean in conflict.means]
     return {"map": _map(refuted.map), "witness": witness}
 
 
@@ -142,7 +163,7 @@ def _condition(condition: Condition, analysis: Analysis) -> Tree:
     match condition.witness:
         case Refuted() as refuted:
             return {"holds": False, "witness": _refuted(refuted, analysis)}
-        case FeatureMap() as feature:
+        case (FeatureMap() | AffineMap()) as feature:
             return {"holds": False, "witness": {"map": _map(feature)}}
         case dict(point):
             return {"holds": False, "witness": {"point": point}}
@@ -161,12 +182,15 @@ def _invariances(found: Invariances | None, analysis: Analysis) -> Tree:
         "candidates": found and found.candidates,
         "train": train,
         "all": map_set(found.all if found else None),
+        "by_mean": map_set(found.by_mean) if found and found.by_mean else None,
         "spurious": [_refuted(refuted, analysis) for refuted in (found.spurious if found else ())],
         "rejected": [_refuted(refuted, analysis) for refuted in (found.rejected if found else ())],
     }
 
 
-def _predictor(predictor: Predictor, analysis: Analysis) -> Tree:
+def _predictor(predictor: AnyPredictor, analysis: Analysis) -> Tree:
+    if isinstance(predictor, AffinePredictor):
+        return affine_tree(predictor, analysis.axes)
     rows = []
     for point in range(min(len(predictor.choices), limits.LISTED_ROWS)):
         act = predictor.act(point)
@@ -190,6 +214,7 @@ def _grade(grade: Grade, analysis: Analysis) -> Tree:
         **_worst(grade.worst),
         "risks": _numbers(grade.risks),
         "predictor": _predictor(grade.predictor, analysis),
+        "when": grade.when,
     }
 
 
@@ -206,4 +231,5 @@ def _ood(analysis: Analysis) -> Tree | None:
     if analysis.minimum is None or analysis.ood is None:
         return None
     mixture = [{"domain": _member(member), "weight": quantity(w)} for member, w in analysis.minimum.mixture]
-    return {"risk": quantity(analysis.minimum.risk), **_grade(analysis.ood, analysis), "mixture": mixture}
+    over = "affine" if analysis.is_minimum_affine else "all"
+    return {"risk": quantity(analysis.minimum.risk), **_grade(analysis.ood, analysis), "mixture": mixture, "over": over}

@@ -9,15 +9,18 @@ from flint import fmpq
 
 from irm_symbolic.errors import ScenarioError, quote, shorten
 from irm_symbolic.exact.rationals import from_float
-from irm_symbolic.exact.reals import Real, compare
+from irm_symbolic.exact.reals import Real, compare, varying_among
 from irm_symbolic.formats.values import parse_value
-from irm_symbolic.model.scenario import Expectation
+from irm_symbolic.model.scenario import Expectation, Scenario
 from irm_symbolic.model.variables import as_number, identity
-from irm_symbolic.report.documents import Tree, plain
 from irm_symbolic.report.numbers import Quantity, in_full
 from irm_symbolic.report.paths import MISSING, look_up, resolve
+from irm_symbolic.report.trees import Tree, plain
+from irm_symbolic.symbols.spaces import Region
 
 _WORDS = {"true": True, "yes": True, "false": False, "no": False, "null": None, "~": None, "": None}
+_AS_TEXT = ("CRootOf", "Piecewise", "Max")
+_RELATIONS = {"!=": "≠", "<=": "≤", ">=": "≥", "==": "=", " ": ""}
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ class Outcome:
 class Expected:
     """One line. Its path and its number are checked when it is made, before any work is done."""
 
-    def __init__(self, line: Expectation) -> None:
+    def __init__(self, line: Expectation, scenario: Scenario) -> None:
         self.line = line
         self.keys, is_number = resolve(line.path, line.place)
         if self.keys[0] == "expect":
@@ -61,18 +64,30 @@ class Expected:
             raise ScenarioError(
                 line.place, f"in `expect`, {quote(line.path)} is one number.", "Write one, such as 3/4."
             )
-        if is_number and isinstance(text, str) and text.lower() not in _WORDS and not text.startswith("CRootOf"):
-            self.number = parse_value(text, line.place)
+        if is_number and isinstance(text, str) and text.lower() not in _WORDS and not text.startswith(_AS_TEXT):
+            self.number = parse_value(text, line.place, scenario)
 
     def outcome(self, tree: Tree, is_decided: bool) -> Outcome:
         found, value = look_up(tree, self.keys), self.line.value
         holds = _matches(value, found)
         if self.number is not None and isinstance(found, Quantity):
-            order = compare(self.number, found.value)
-            holds = None if order is None else order == 0
+            holds = _is_equal(self.number, found.value)
         if not is_decided and not holds and _is_open(found):
             holds = None
         return Outcome(self.line, _shown(value), _shown(found), holds)
+
+
+def _is_equal(expected: Real, found: Real) -> bool | None:
+    """Equal rational functions are factored alike."""
+    if varying_among(expected, found):
+        return expected.text() == found.text()
+    return None if (order := compare(expected, found)) is None else order == 0
+
+
+def _condensed(condition: str) -> str:
+    for typed, sign in _RELATIONS.items():
+        condition = condition.replace(typed, sign)
+    return condition
 
 
 def _is_open(found: Any) -> bool:
@@ -88,6 +103,8 @@ def _shown(node: Any) -> str:
         return shorten(f"[{', '.join(map(_shown, node))}]", 200)
     if isinstance(node, dict) and ("name" in node or "holds" in node):
         return _shown(node.get("name", node.get("holds")))
+    if isinstance(node, Region):
+        return _shown(repr(node))
     if isinstance(node, str):
         return shorten(node, 200)
     return "nothing" if node is MISSING else shorten(json.dumps(plain(node), ensure_ascii=False), 200)
@@ -97,6 +114,8 @@ def _matches(expected: Any, found: Any) -> bool | None:
     match found:
         case Quantity():
             return isinstance(expected, str) and expected == found.value.text()
+        case Region():
+            return isinstance(expected, str) and _condensed(expected) in map(_condensed, (found.text(), repr(found)))
         case {"holds": holds} if isinstance(expected, str):
             return _matches(expected, holds)
         case {"map": feature} if not isinstance(expected, dict) or "map" not in expected:

@@ -8,10 +8,13 @@ from typing import Any
 from flint import fmpq
 
 from irm_symbolic.exact.rationals import from_float, rational_text
-from irm_symbolic.exact.reals import Bounds, Infinity, Real
+from irm_symbolic.exact.reals import Bounds, Infinity, Real, Varying
 from irm_symbolic.exact.sums import Sum
+from irm_symbolic.symbols.traces import Element
+from irm_symbolic.symbols.values import as_real
 
 _BOUND_DIGITS = 16
+_FORMULA = 400
 
 
 @dataclass(frozen=True)
@@ -33,8 +36,8 @@ class Quantity:
         return result | ({"attained": self.attained} if self.is_supremum else {})
 
 
-def quantity(value: Real | fmpq) -> Quantity:
-    return Quantity(Sum(value) if isinstance(value, fmpq) else value)
+def quantity(value: Real | Element) -> Quantity:
+    return Quantity(as_real(value))
 
 
 def rounded(value: fmpq, digits: int, rounding: str = ROUND_HALF_EVEN) -> Decimal:
@@ -57,14 +60,22 @@ def _formula(value: Real, width: int) -> str | None:
     return text if text and len(text) <= width else None
 
 
-def brief(value: Real | fmpq, width: int = 11) -> str:
+def _in_symbols(value: Varying) -> str:
+    return text if len(text := repr(value)) <= _FORMULA else "(a long formula; --json has it)"
+
+
+def brief(value: Real | Element, width: int = 11) -> str:
     """The exact value if it is short, and otherwise a decimal that says it is one."""
-    real = Sum(value) if isinstance(value, fmpq) else value
+    real = as_real(value)
+    if isinstance(real, Varying):
+        return _in_symbols(real)
     return decimal_text(real) if isinstance(real, Infinity) else _formula(real, width) or f"≈{decimal_text(real)}"
 
 
 def beside_decimal(value: Real, width: int = 11) -> str:
     """A short exact value with its decimal, and otherwise the decimal alone."""
+    if isinstance(value, Varying):
+        return _in_symbols(value)
     decimal = decimal_text(value)
     if isinstance(value, Infinity) or (formula := _formula(value, width)) == decimal:
         return decimal
@@ -76,6 +87,10 @@ def beside_decimal(value: Real, width: int = 11) -> str:
 
 def in_full(value: Real) -> str:
     """For a sentence, where there is room for a formula or for both bounds."""
+    if isinstance(value, Varying):
+        return _in_symbols(value)
+    if isinstance(value, Bounds) and (value.upper - value.lower) * 10**12 < abs(value.upper):
+        return f"≈ {decimal_text(value, 10)}"
     if isinstance(value, Bounds):
         return f"between {rounded(value.lower, 10, ROUND_FLOOR):g} and {rounded(value.upper, 10, ROUND_CEILING):g}"
     return beside_decimal(value, 44)

@@ -1,18 +1,31 @@
 """The words for a scenario's question and for the findings about it. Long lists are shortened."""
 
-from collections.abc import Iterable, Mapping, Sequence
-
-from flint import fmpq
+from collections.abc import Mapping, Sequence
 
 from irm_symbolic.analysis.results import Analysis
 from irm_symbolic.errors import shorten, some
-from irm_symbolic.exact.reals import Real
-from irm_symbolic.model.findings import BoxDomain, Conflict, ListedDomain, MapSet, Member, WorstCase
-from irm_symbolic.model.maps import FeatureMap
+from irm_symbolic.exact.reals import Infinity, Real
+from irm_symbolic.model.findings import (
+    AnyMap,
+    AnyPredictor,
+    BoxDomain,
+    Conflict,
+    ListedDomain,
+    MapSet,
+    Member,
+    NormalDomain,
+    PointDomain,
+    RegressionConflict,
+    WorstCase,
+)
+from irm_symbolic.model.linear import AffinePredictor
 from irm_symbolic.model.predictors import FREE, Predictor
 from irm_symbolic.model.scenario import AllMaps, LinearGrid, NamedMaps, Scenario, Stable, Subsets, Vary
 from irm_symbolic.model.variables import Assignment, assignment, names
+from irm_symbolic.report import affine_phrases
+from irm_symbolic.report.affine_phrases import bracketed
 from irm_symbolic.report.numbers import brief, in_full
+from irm_symbolic.symbols.traces import Element
 
 _LINE = 76
 
@@ -52,7 +65,7 @@ def point(values: Assignment) -> str:
     return some((f"{name}={value}" for name, value in values.items()), 6)
 
 
-def map_name(feature: FeatureMap) -> str:
+def map_name(feature: AnyMap) -> str:
     return (
         braced(feature.variables) if len(feature.name) > _LINE and feature.variables else shorten(feature.name, _LINE)
     )
@@ -70,13 +83,7 @@ def map_list(maps: MapSet) -> str:
     return (", ".join(shown) or "none") + (f" and {maps.count - len(shown):,} more" if maps.count > len(shown) else "")
 
 
-def bracketed(items: Iterable[object]) -> str:
-    """One item alone, or several as a tuple."""
-    items = list(items)
-    return some(items) if len(items) == 1 else f"({some(items, 5)})"
-
-
-def equation(name: str, value: Real | fmpq, sign: str = "=", width: int = 11) -> str:
+def equation(name: str, value: Real | Element, sign: str = "=", width: int = 11) -> str:
     text = brief(value, width)
     return f"{name} {'≈' if sign == '=' and text[0] == '≈' else sign} {text.removeprefix('≈')}"
 
@@ -86,8 +93,17 @@ def in_domain(member: Member, scenario: Scenario) -> str:
         return f"in {shorten(member.name)}"
     if isinstance(member, BoxDomain):
         sign = "≈" if member.approximate else "→" if member.limit else "="
+        if far := [equation(n, value, "→") for n, value in member.parameters.items() if isinstance(value, Infinity)]:
+            rest = [
+                equation(n, x, sign.replace("→", "="), 16)
+                for n, x in member.parameters.items()
+                if not isinstance(x, Infinity)
+            ]
+            return f"as {some(far, 6)}" + (f", with {some(rest, 6)}" if rest else "")
         values = some((equation(name, value, sign, 16) for name, value in member.parameters.items()), 6)
         return f"{'as' if sign == '→' else 'at'} {values}"
+    if isinstance(member, NormalDomain | PointDomain):
+        return affine_phrases.in_stable_domain(member)
     parts = list(filter(None, [point(member.stable), _by_label(member.others, bracketed(scenario.target))]))
     return f"in the domain where {' and '.join(parts)}" if parts else "in every domain"
 
@@ -107,8 +123,10 @@ def worst_case(worst: WorstCase, scenario: Scenario) -> str:
     return f"{value} {in_domain(worst.peaks[0], scenario)}"
 
 
-def conflict(witness: Conflict, analysis: Analysis) -> str:
+def conflict(witness: Conflict | RegressionConflict, analysis: Analysis) -> str:
     """The first number on which the two conditionals differ."""
+    if isinstance(witness, RegressionConflict):
+        return _regression_conflict(witness, analysis)
     given = f" | {point(witness.cell)}" if witness.cell else ""
     if analysis.scenario.invariance == "mean":
         axis, left, right = next(
@@ -119,15 +137,40 @@ def conflict(witness: Conflict, analysis: Analysis) -> str:
         y, left, right = next((y, p, witness.laws[1][y]) for y, p in witness.laws[0].items() if p != witness.laws[1][y])
         subject = f"P({some(analysis.scenario.target)}={y}{given})"
     first, second = (in_domain(member, analysis.scenario) for member in witness.domains)
-    close = f" (they differ by {brief(abs(left - right))})" if brief(left) == brief(right) else ""
+    close = f" (they differ by {brief(max(left - right, right - left))})" if brief(left) == brief(right) else ""
     return f"{subject} is {brief(left)} {first}, but {brief(right)} {second}{close}"
 
 
-def act(numbers: Sequence[fmpq]) -> str:
+def _regression_conflict(witness: RegressionConflict, analysis: Analysis) -> str:
+    """The means, the variances, or both, whichever it takes to show that no one law fits."""
+    scenario, laws = analysis.scenario, witness.regressions
+    given, places = laws[0].mean.inputs, [in_domain(member, scenario) for member in witness.domains]
+    has_spread = scenario.kind == "gaussian" and scenario.invariance == "distribution"
+    spreads = [affine_phrases.spread(law) for law in laws] if has_spread else []
+    if len(set(spreads)) > 1 and (len({law.mean for law in laws}) == 1 or any(law.mean.free_points for law in laws)):
+        subject, values = affine_phrases.subject(scenario, given, "", "Var"), spreads
+    else:
+        subject = affine_phrases.subject(scenario, given, analysis.axes[0])
+        values = [affine_phrases.affine(law.mean) + affine_phrases.where_defined(law) for law in laws]
+    *first, last = (f"{value} {place}" for value, place in zip(values, places, strict=True))
+    joint = "; no one affine function fits them all" * (len(first) > 1)
+    return f"{subject} is {', '.join(first[:3])}{', …' * (len(first) > 3)}, but {last}{joint}"
+
+
+def act(numbers: Sequence[Element]) -> str:
     return bracketed(map(brief, numbers))
 
 
-def predictor(function: Predictor, analysis: Analysis) -> str:
+def predictor(function: AnyPredictor, analysis: Analysis) -> str:
+    if not isinstance(function, AffinePredictor):
+        return _table(function, analysis)
+    is_classifier = analysis.scenario.kind == "class-conditional"
+    name = f"logit f({analysis.scenario.target[0]}={analysis.axes[0]})" if is_classifier else "f"
+    free = f", plus any multiple of {some(affine_phrases.free_directions(function), 3)}" if function.free_points else ""
+    return f"{name} = {affine_phrases.affine(function)}{free}".replace("= ≈", "≈ ")
+
+
+def _table(function: Predictor, analysis: Analysis) -> str:
     """Its values at the first few points. A law on two labels is given by its second probability."""
     scope, points, axes = function.scope, len(function.choices), analysis.axes
     if len(scope) > 3 or len(axes) > 4:

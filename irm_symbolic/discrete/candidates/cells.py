@@ -9,9 +9,10 @@ from flint import fmpz_mat
 from numpy.typing import NDArray
 
 from irm_symbolic.budget import checkpoint
-from irm_symbolic.discrete.spans import is_refuted, off_line, sketch
+from irm_symbolic.discrete.spans import is_refuted, off_line, on_one_line, sketch
 from irm_symbolic.exact.rationals import Array
 from irm_symbolic.model.variables import Flags, Indices
+from irm_symbolic.symbols.elements import all_zero
 
 _LOW_POINTS = 14
 
@@ -58,6 +59,15 @@ def invariant_cells(generators: Sequence[Array]) -> Cells:
             sums = low[2][..., survivors] + high[2][..., [block]]
             found.append(mask | low[0][survivors[~off_line(sums.transpose(0, 2, 1))]])
     return Cells(int(bits.sum()), np.concatenate(found)[1:])
+
+
+def cells_by_formula(generators: Sequence[Array]) -> Cells:
+    """The same where there are symbols: each cell is tested in turn."""
+    vectors = np.stack(generators).transpose(0, 2, 1)
+    points = [point for point in range(vectors.shape[2]) if not all_zero(vectors[..., point].flat)]
+    masks, sums = _subset_sums(1 << np.array(points)), _subset_sums(vectors[..., points])
+    invariant = [cell for cell in range(1, len(masks)) if on_one_line(sums[:, np.newaxis, :, cell])]
+    return Cells(int(masks[-1]), masks[invariant])
 
 
 def _independent(generators: Sequence[Array]) -> list[Array]:

@@ -9,10 +9,10 @@ import numpy as np
 from irm_symbolic.budget import checkpoint
 from irm_symbolic.discrete.candidates.cells import Cells
 from irm_symbolic.discrete.candidates.tilings import Tilings, bits_of
-from irm_symbolic.discrete.joints import Joint
 from irm_symbolic.discrete.losses import Loss
 from irm_symbolic.exact.rationals import Array
 from irm_symbolic.exact.sums import Sum
+from irm_symbolic.solving.tables import Joint
 
 Levels: TypeAlias = frozenset[tuple[tuple[int, ...], int]]
 """A predictor on the training support: each of its acts, with the mask of the points that take it."""

@@ -2,27 +2,32 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import chain, combinations, product
+from itertools import chain, product
 
 import numpy as np
 
 from irm_symbolic.budget import checkpoint
-from irm_symbolic.discrete.candidates.base import Candidates, listed
-from irm_symbolic.discrete.candidates.cells import invariant_cells
+from irm_symbolic.discrete.candidates.cells import cells_by_formula, invariant_cells
 from irm_symbolic.discrete.candidates.cheapest import Cheapest
 from irm_symbolic.discrete.candidates.tilings import Tilings, bits_of, with_free_points
 from irm_symbolic.discrete.sets import DomainSet
 from irm_symbolic.discrete.training import Training
 from irm_symbolic.model.findings import Invariances, MapSet, Minimisers
-from irm_symbolic.model.maps import Partition, Projection
+from irm_symbolic.model.maps import FeatureMap, Partition, Projection
+from irm_symbolic.model.predictors import Predictor
 from irm_symbolic.model.variables import Flags, size
+from irm_symbolic.solving.candidates import Candidates, listed
+from irm_symbolic.solving.grids import subsets
 
 Masks = tuple[int, ...]
 
 
-class Partitions(Candidates):
+class Partitions(Candidates[FeatureMap, Predictor]):
+    training: Training
+    domains: DomainSet
+
     def __init__(self, training: Training, domains: DomainSet, max_values: int | None) -> None:
-        super().__init__(training, domains)
+        self.training, self.domains, self.task = training, domains, training.task
         self.scope = self.task.family.observed
         self.points = size(self.scope)
         self.space, self.most = (1 << self.points) - 1, min(max_values or self.points, self.points)
@@ -33,7 +38,8 @@ class Partitions(Candidates):
 
     def _tilings(self, domains: DomainSet) -> Tilings:
         generators = [self.task.signature(table) for table in domains.generators(self.scope)]
-        return Tilings(invariant_cells(generators), self.space, self.most)
+        cells = cells_by_formula(generators) if self.task.field.symbols else invariant_cells(generators)
+        return Tilings(cells, self.space, self.most)
 
     def invariances(self) -> Invariances:
         train = self._train
@@ -47,11 +53,13 @@ class Partitions(Candidates):
         candidates = sum(with_free_points([1], self.points, self.most))
         return self._explained(candidates, train_set, true_set, spurious, rejected)
 
-    def minimisers(self) -> Minimisers | None:
+    def minimisers(self) -> Minimisers[Predictor] | None:
         """The minimisers with a given optimal predictor are the maps of I_tr that refine its level sets."""
         train = self._train
         if not train.can_cover(self.space, self.most):
             return None
+        if self.task.field.symbols:
+            return self._best_of(list(self._maps(train.partitions(self.space, self.most))))
         optima = Cheapest(train, self.task.loss, self.training.pooled(self.scope)).level_sets()
         ties = [Tilings(train.cells.within(levels), self.space, self.most) for levels in optima]
         counts = [tilings.count() for tilings in ties]
@@ -63,7 +71,7 @@ class Partitions(Candidates):
             tuple(map(self.training.fit, self._maps(deciding))),
         )
 
-    def contains(self, projection: Projection) -> bool:
+    def contains(self, projection: FeatureMap) -> bool:
         return size(projection.scope) <= self.most
 
     def _map_set(self, tilings: Tilings) -> MapSet:
@@ -83,7 +91,7 @@ class Partitions(Candidates):
     def _projections(self) -> Iterator[Masks]:
         """The projections in the class. They are listed first, being the easiest maps to read."""
         variables = [variable for variable in self.scope if len(variable) > 1]
-        for scope in chain.from_iterable(combinations(variables, k) for k in range(len(variables) + 1)):
+        for scope in subsets(variables, len(variables)):
             if size(scope) <= self.most:
                 cells = Projection(scope).cells_over(self.scope)
                 yield tuple(_mask(cells == cell) for cell in range(size(scope)))

@@ -5,17 +5,21 @@ from functools import cached_property
 
 import numpy as np
 
-from irm_symbolic.discrete.candidates.base import Candidates, listed
 from irm_symbolic.discrete.sets import DomainSet
 from irm_symbolic.discrete.training import Training
 from irm_symbolic.model.findings import Invariances, MapSet, Minimiser, Minimisers
-from irm_symbolic.model.maps import Projection
+from irm_symbolic.model.maps import FeatureMap, Projection
+from irm_symbolic.model.predictors import Predictor
 from irm_symbolic.model.variables import Flags, Indices
+from irm_symbolic.solving.candidates import Candidates, listed
 
 
-class Projections(Candidates):
+class Projections(Candidates[FeatureMap, Predictor]):
+    training: Training
+    domains: DomainSet
+
     def __init__(self, training: Training, domains: DomainSet, max_size: int | None) -> None:
-        super().__init__(training, domains)
+        self.training, self.domains, self.task = training, domains, training.task
         self.variables = len(self.task.family.observed)
         self.max_size = self.variables if max_size is None else min(max_size, self.variables)
 
@@ -37,7 +41,7 @@ class Projections(Candidates):
         spurious, rejected = (self._projections(train[~true]), self._projections(self.masks[~self._in_training]))
         return self._explained(len(self.masks), next(sets), next(sets), spurious, rejected)
 
-    def minimisers(self) -> Minimisers | None:
+    def minimisers(self) -> Minimisers[Predictor] | None:
         """Risk only falls as a subset grows, and a larger tied subset has all the minimisers of a smaller one.
 
         So the maximal invariant subsets decide, and a smaller one ties iff it still determines their predictor.
@@ -50,13 +54,14 @@ class Projections(Candidates):
         for number, minimiser in enumerate(deciding):
             predictor = minimiser.predictor
             determining = [self.task.mask(scope) for scope in predictor.determining_scopes()]
+            assert isinstance(minimiser.map, Projection)
             inside = train & ~self.task.mask(minimiser.map.scope) == 0
             owners[inside & np.isin(train & self.task.mask(predictor.scope), determining)] = number
         pairs = zip(self._projections(train[owners >= 0]), owners[owners >= 0], strict=True)
         tied = (Minimiser(feature, deciding[owner].predictor.seen_through(feature.scope)) for feature, owner in pairs)
         return Minimisers(int((owners >= 0).sum()), listed(tied), tuple(deciding))
 
-    def contains(self, projection: Projection) -> bool:
+    def contains(self, projection: FeatureMap) -> bool:
         return sum(len(variable) > 1 for variable in projection.scope) <= self.max_size
 
     def _projections(self, masks: Indices) -> Iterator[Projection]:

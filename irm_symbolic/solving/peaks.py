@@ -7,8 +7,6 @@ from itertools import islice
 import numpy as np
 from flint import fmpq, fmpz_mat
 
-from irm_symbolic.discrete.joints import Marginals
-from irm_symbolic.discrete.sites import Sites
 from irm_symbolic.exact.algebraic import Algebraic
 from irm_symbolic.exact.boxes import Point, centre, corners
 from irm_symbolic.exact.convexity import Separated, zero_mixture
@@ -17,14 +15,15 @@ from irm_symbolic.exact.rationals import Array, over_common_denominator
 from irm_symbolic.exact.reals import Bounds
 from irm_symbolic.exact.smt import UndecidedError, has_zero_mixture
 from irm_symbolic.exact.supremum import Peak
-from irm_symbolic.model.predictors import Predictor
-from irm_symbolic.model.variables import Scope
+from irm_symbolic.model.findings import F
+from irm_symbolic.solving.models import Source
+from irm_symbolic.solving.sites import Sites
 
 _CORNERS = 16
 _PEAKS = 4
 
 
-def is_bayes_wherever_the_peak_is(sites: Sites, predictor: Predictor, scope: Scope) -> bool:
+def is_bayes_wherever_the_peak_is(sites: Sites[F], predictor: F) -> bool:
     """Whether it is Bayes for one mixture over the idle parameters, identically in those not known exactly.
 
     That is the usual way of an invariant predictor, and makes the place of the peak irrelevant. If it is not
@@ -32,12 +31,12 @@ def is_bayes_wherever_the_peak_is(sites: Sites, predictor: Predictor, scope: Sco
     """
     worst = sites.supremum(predictor)
     is_known = not isinstance(worst.value, Bounds)
-    acts = predictor.acts_over(scope)
+    predictions = sites.predictions
 
-    def holds(peak: Marginals | Peak) -> bool:
-        if isinstance(peak, Marginals):
-            return not sites.loss.residuals(acts, peak[scope].mass).any()
-        return _holds_identically(sites, _residuals(sites, acts, scope), peak)
+    def holds(peak: Source | Peak) -> bool:
+        if isinstance(peak, Source):
+            return not predictions.residuals(predictor, peak[predictions.scope].mass).any()
+        return _holds_identically(sites, _residuals(sites, predictor), peak)
 
     if is_known:
         irrational = (p for p in worst.peaks if isinstance(p, Peak) and p.irrational)
@@ -45,19 +44,19 @@ def is_bayes_wherever_the_peak_is(sites: Sites, predictor: Predictor, scope: Sco
     return all(map(holds, worst.peaks))
 
 
-def is_bayes_at_algebraic_peaks(sites: Sites, predictor: Predictor, scope: Scope) -> bool:
+def is_bayes_at_algebraic_peaks(sites: Sites[F], predictor: F) -> bool:
     """Ask z3 for a mixture of its exactly known peaks, with real weights and real idle coordinates."""
     worst = sites.supremum(predictor)
     if not sites.parametric or isinstance(worst.value, Bounds):
         return False
-    acts, box = predictor.acts_over(scope), sites.parametric.box
+    predictions, box = sites.predictions, sites.parametric.box
     pieces: list[tuple[dict[Monomial, Array], Mapping[int, fmpq | Algebraic]]] = []
     for peak in worst.peaks:
-        if isinstance(peak, Marginals):
-            residuals = sites.loss.residuals(acts, peak[scope].mass)
-            pieces.append(({(0,) * len(box): np.insert(residuals, 0, peak[scope].denominator)}, {}))
+        if isinstance(peak, Source):
+            residuals = predictions.residuals(predictor, peak[predictions.scope].mass)
+            pieces.append(({(0,) * len(box): np.insert(residuals, 0, peak[predictions.scope].denominator)}, {}))
         elif peak.is_located and len(pieces) < len(sites.listed) + _PEAKS:
-            pieces += [(_residuals(sites, acts, scope), peak.fixed)] * (2 if peak.idle else 1)
+            pieces += [(_residuals(sites, predictor), peak.fixed)] * (2 if peak.idle else 1)
     if not pieces:
         return False
     echelon, _, rank = fmpz_mat([row[1:].tolist() for piece, _ in pieces for row in piece.values()]).rref()
@@ -69,14 +68,18 @@ def is_bayes_at_algebraic_peaks(sites: Sites, predictor: Predictor, scope: Scope
         return False
 
 
-def _residuals(sites: Sites, acts: Array, scope: Scope) -> dict[Monomial, Array]:
+def _residuals(sites: Sites[F], predictor: F) -> dict[Monomial, Array]:
     """For each monomial, its coefficient in the total mass and then in each residual."""
     assert sites.parametric
-    tables = sites.parametric.joint(scope).coefficients
-    return {m: np.insert(sites.loss.residuals(acts, table), 0, table.sum()) for m, table in tables.items()}
+    predictions = sites.predictions
+    joint = sites.parametric.joint(predictions.scope)
+    tables = dict.fromkeys(joint.denominator, next(iter(joint.coefficients.values())) * 0) | joint.coefficients
+    return {
+        m: np.insert(predictions.residuals(predictor, t), 0, joint.denominator.get(m, 0)) for m, t in tables.items()
+    }
 
 
-def _holds_identically(sites: Sites, residuals: dict[Monomial, Array], peak: Peak) -> bool:
+def _holds_identically(sites: Sites[F], residuals: dict[Monomial, Array], peak: Peak) -> bool:
     """Each domain in the mixture must exist at the peak, so its total mass may not vanish there."""
     unknown, vectors = peak.irrational, []
     for point in _idle_settings(sites, peak):
@@ -91,7 +94,7 @@ def _holds_identically(sites: Sites, residuals: dict[Monomial, Array], peak: Pea
     return bool(vectors) and not isinstance(zero_mixture(np.stack(vectors)), Separated)
 
 
-def _idle_settings(sites: Sites, peak: Peak) -> Iterator[Point]:
+def _idle_settings(sites: Sites[F], peak: Peak) -> Iterator[Point]:
     assert sites.parametric
     idle = sorted(peak.idle)
     box = tuple(sites.parametric.box[axis] for axis in idle)

@@ -7,57 +7,64 @@ bounds all but meet.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import count
+from typing import Generic
 
 import numpy as np
 from flint import fmpq
 
 from irm_symbolic.budget import checkpoint
-from irm_symbolic.discrete.joints import Joint, summed
-from irm_symbolic.discrete.peaks import is_bayes_at_algebraic_peaks, is_bayes_wherever_the_peak_is
-from irm_symbolic.discrete.proposals import Floats, Game
-from irm_symbolic.discrete.sites import Site, Sites
 from irm_symbolic.exact.convexity import Separated, zero_mixture
 from irm_symbolic.exact.rationals import Array, from_float, over_common_denominator, simplest_between
 from irm_symbolic.exact.reals import INFINITY, Bounds, Real, compare
+from irm_symbolic.exact.smt import UndecidedError
 from irm_symbolic.exact.sums import Sum
-from irm_symbolic.model.findings import Minimum
-from irm_symbolic.model.predictors import Predictor
-from irm_symbolic.model.variables import Scope, lifted, size
+from irm_symbolic.model.findings import F, Minimum
+from irm_symbolic.solving.games import Floats, Game
+from irm_symbolic.solving.peaks import is_bayes_at_algebraic_peaks, is_bayes_wherever_the_peak_is
+from irm_symbolic.solving.sites import Site, Sites
+from irm_symbolic.solving.tables import Joint, mixed
 
 _ROUNDS = 60
 _CLOSE = fmpq(1, 10**11)
 _TOLERANCES = (fmpq(1, 10**3), fmpq(1, 10**6), fmpq(1, 10**9), fmpq(1, 10**12))
 _DECIMALS = 10**12
-_ROUNDED_ENTRIES = 5_000
 _DESCENTS_ON_A_BOX = 10
 
 
-class Minimax:
-    def __init__(self, sites: Sites, scope: Scope) -> None:
-        self.sites, self.loss, self.scope = sites, sites.loss, scope
+class Exchange(Generic[F]):
+    def __init__(self, sites: Sites[F]) -> None:
+        self.sites, self.predictions, self.scope = sites, sites.predictions, sites.predictions.scope
         self.pool: dict[Site, Joint] = {}
-        self.pool |= self._joints(sites.first())
-        self.best: Predictor | None = None
-        self.proved: set[Predictor] = set()
+        self.best: F | None = None
+        self.proved: set[F] = set()
         self.lower = Sum()
         self.mixture: dict[Site, fmpq] = {}
 
-    def solve(self, rivals: Sequence[Predictor]) -> Minimum:
-        if not (rivals and self._proves(rivals[0])):
-            with self.sites.hurried():
-                self._exchange(rivals[:1])
-                self._shorten_best()
-        beaten = {rival: self._is_beaten(rival) for rival in rivals}
+    def beaten(self, rivals: Sequence[F]) -> list[bool | None]:
+        self._search(rivals)
+        return [self._is_beaten(rival) for rival in rivals]
+
+    def minimum(self, rivals: Sequence[F]) -> Minimum:
+        self._search(rivals)
         assert self.best
         risk = self._risk(self.best)
         if not self.proved:
             risk = Bounds(self.lower.bounds()[0], risk.bounds()[1])
-        total = sum(self.mixture.values(), fmpq(0))
-        mixture = tuple((self.sites.member(site), w / total) for site, w in self.mixture.items() if w)
-        return Minimum(risk, self.best, mixture, beaten)
+        return Minimum(risk, self.best, self.sites.mixture(self.mixture), bool(self.proved))
 
-    def _risk(self, predictor: Predictor) -> Real:
+    def _search(self, rivals: Sequence[F]) -> None:
+        if not self.pool:
+            self.pool |= self._joints(self.sites.first())
+            if not (rivals and self._proves(rivals[0])):
+                with self.sites.hurried():
+                    self._exchange(rivals[:1])
+                    self._shorten_best()
+        if self.best is None or self._risk(self.best) is INFINITY:
+            raise UndecidedError
+
+    def _risk(self, predictor: F) -> Real:
         return self.sites.supremum(predictor).value
 
     def _joints(self, sites: Iterable[Site]) -> dict[Site, Joint]:
@@ -65,26 +72,25 @@ class Minimax:
         fresh = (site for site in dict.fromkeys(sites) if site not in self.pool)
         return {site: joint for site in fresh if (joint := self.sites.joint(site, self.scope))}
 
-    def _offer(self, predictor: Predictor) -> None:
+    def _offer(self, predictor: F) -> None:
         """Keep it if it is the best so far, and put its worst domains in the pool."""
         self.pool |= self._joints(self.sites.near(self.sites.supremum(predictor)))
         if not self.proved and (self.best is None or _is_lower(self._risk(predictor), self._risk(self.best))):
             self.best = predictor
 
-    def _mixture_for(self, predictor: Predictor) -> dict[Site, fmpq] | Separated | None:
+    def _mixture_for(self, predictor: F) -> dict[Site, fmpq] | Separated | None:
         """A mixture of its worst domains in the pool that it is Bayes for, or a direction better in them all."""
         worst = self.sites.supremum(predictor)
         pool = self._joints(self.sites.at(worst)) | self.pool
         tight = {s: joint for s, joint in pool.items() if compare(self.sites.risk(predictor, s), worst.value) == 0}
         if worst.value is INFINITY or not tight:
             return None
-        acts = predictor.acts_over(self.scope)
-        weights = zero_mixture(np.stack([self.loss.residuals(acts, joint.mass) for joint in tight.values()]))
+        weights = zero_mixture(np.stack([self.predictions.residuals(predictor, j.mass) for j in tight.values()]))
         if isinstance(weights, Separated):
             return weights
         return {site: w * joint.denominator for (site, joint), w in zip(tight.items(), weights, strict=True)}
 
-    def _proves(self, predictor: Predictor) -> bool:
+    def _proves(self, predictor: F) -> bool:
         """Try to prove it a minimiser."""
         if self._risk(predictor) is INFINITY:
             return False
@@ -92,19 +98,19 @@ class Minimax:
         mixture = self._mixture_for(predictor)
         if isinstance(mixture, dict):
             self._accept(predictor, mixture)
-        elif is_bayes_wherever_the_peak_is(self.sites, predictor, self.scope):
+        elif is_bayes_wherever_the_peak_is(self.sites, predictor):
             self._accept(predictor, {})
         return predictor in self.proved
 
-    def _accept(self, predictor: Predictor, mixture: dict[Site, fmpq]) -> None:
+    def _accept(self, predictor: F, mixture: dict[Site, fmpq]) -> None:
         if not self.proved:
             self.best, self.mixture = predictor, mixture
         self.proved.add(predictor)
 
-    def _exchange(self, hopefuls: Sequence[Predictor]) -> None:
+    def _exchange(self, hopefuls: Sequence[F]) -> None:
         for round_number in count():
             pool = dict(self.pool)
-            game = Game(self.loss, list(pool.values()))
+            game = self.predictions.game(list(pool.values()))
             weights = game.least_favourable()
             if any(map(self._proves, self._simple_mixtures(pool, game, weights, None))):
                 return
@@ -127,37 +133,24 @@ class Minimax:
         """A predictor that is only near a minimiser may as well have short decimals, if they cost next to nothing."""
         if self.proved or not self.best or self._risk(self.best) is INFINITY:
             return
-        acts = -(-self.best.acts * _DECIMALS // self.best.acts[:, :1])  # Upwards, so that no probability is lost.
-        padded = self.loss.normalised(np.concatenate([acts, 0 * acts[:1]]))
-        short = Predictor.of(self.best.scope, self.best.choices, padded)
+        short = self.predictions.shortened(self.best, _DECIMALS)
         if self._risk(short).bounds()[1] <= self._risk(self.best).bounds()[1] * (1 + _CLOSE):
             self.best = short
 
-    def _bayes(self, pool: dict[Site, Joint], weights: Array) -> Array:
-        """The masses of a mixture. The weights are integers, and multiply the numerators."""
-        first, *others = (weight * joint.mass for weight, joint in zip(weights, pool.values(), strict=True) if weight)
-        return np.asarray(sum(others, first))
-
-    def _raise_lower_bound(self, pool: dict[Site, Joint], proposal: Floats) -> Predictor:
+    def _raise_lower_bound(self, pool: dict[Site, Joint], proposal: Floats) -> F:
         """The Bayes predictor of a mixture close to the proposal, with every weight positive."""
         denominators = [joint.denominator for joint in pool.values()]
         scale = max(denominators) << 64
         weights = [int((from_float(w) * scale / d).ceil()) for w, d in zip(proposal, denominators, strict=True)]
         shares = [weight * denominator for weight, denominator in zip(weights, denominators, strict=True)]
-        mass = self._bayes(pool, np.array(weights, dtype=object))
-        predictor = self.loss.fit(self.scope, np.arange(len(mass)), mass)
-        bound = self.loss.risk(predictor, Joint(self._over(predictor, mass), sum(shares)))
+        mass = _mixed(pool, weights)
+        predictor = self.predictions.bayes(mass)
+        bound = self.predictions.risk_on_whole(predictor, Joint(mass, sum(shares)))
         if isinstance(bound, Sum) and bound.bounds()[0] >= self.lower.bounds()[0]:
             self.lower, self.mixture = bound, dict(zip(pool, map(fmpq, shares), strict=True))
         return predictor
 
-    def _over(self, predictor: Predictor, mass: Array) -> Array:
-        points = lifted(np.arange(size(predictor.scope)), predictor.scope, self.scope)
-        return summed(mass, points, size(predictor.scope))
-
-    def _simple_mixtures(
-        self, pool: dict[Site, Joint], game: Game, proposal: Floats, filler: Predictor | None
-    ) -> Iterator[Predictor]:
+    def _simple_mixtures(self, pool: dict[Site, Joint], game: Game, proposal: Floats, filler: F | None) -> Iterator[F]:
         """Bayes predictors of simple mixtures that look least favourable.
 
         Those that leave a point of the pool unreached need a `filler` there. They are made only with one, and
@@ -170,26 +163,19 @@ class Minimax:
                 weights, _ = over_common_denominator(
                     [w / j.denominator for w, j in zip(rounded, pool.values(), strict=True)]
                 )
-                acts = self.loss.best_acts(self._bayes(pool, weights))
-                if filler:
-                    acts = np.where(acts[:, :1] == 0, filler.acts_over(self.scope), acts)
-                yield Predictor.of(self.scope, np.arange(len(acts)), acts)
+                yield self.predictions.bayes(_mixed(pool, weights), filler)
 
-    def _simple_acts(self, pool: dict[Site, Joint], predictor: Predictor) -> Iterator[Predictor]:
+    def _simple_acts(self, pool: dict[Site, Joint], predictor: F) -> Iterator[F]:
         """Roundings of a predictor that do at least as well as it on the pool."""
-        if predictor.acts.size > _ROUNDED_ENTRIES:
-            return
-        risks = [self.sites.risk(predictor, site) for site in pool]
-        for tolerance in _TOLERANCES:
-            rows = [[_simplest(fmpq(n, act[0]), tolerance) for n in act[1:]] for act in predictor.acts]
-            acts = [[d, *numerators] for numerators, d in map(over_common_denominator, rows)]
-            padded = self.loss.normalised(np.array([*acts, [0] * len(acts[0])], dtype=object))
-            rounded = Predictor.of(predictor.scope, predictor.choices, padded)
-            own = (self.sites.risk(rounded, site) for site in pool)
-            if all(any(compare(risk, other) != 1 for other in risks) for risk in own):
-                yield rounded
+        roundings = (self.predictions.rounded(predictor, partial(_simplest, tolerance=t)) for t in _TOLERANCES)
+        if candidates := list(filter(None, roundings)):
+            risks = [self.sites.risk(predictor, site) for site in pool]
+            for rounded in candidates:
+                own = (self.sites.risk(rounded, site) for site in pool)
+                if all(any(compare(risk, other) != 1 for other in risks) for risk in own):
+                    yield rounded
 
-    def _is_beaten(self, rival: Predictor) -> bool | None:
+    def _is_beaten(self, rival: F) -> bool | None:
         assert self.best
         order = compare(self._risk(rival), self._risk(self.best))
         if order == 1:
@@ -198,26 +184,28 @@ class Minimax:
             return False
         if self._descends(rival):
             return True
-        if is_bayes_at_algebraic_peaks(self.sites, rival, self.scope):
+        if is_bayes_at_algebraic_peaks(self.sites, rival):
             self._accept(rival, {})
             return False
         return None
 
-    def _descends(self, predictor: Predictor) -> bool:
+    def _descends(self, predictor: F) -> bool:
         """Follow the Farkas direction by ever shorter steps. Over listed domains alone this always succeeds."""
         proof = self._mixture_for(predictor)
         if not isinstance(proof, Separated):
             return False
-        acts = predictor.acts_over(self.scope)
-        direction = proof.direction.reshape(len(acts), -1) * acts[:, :1]
         for attempt in range(_DESCENTS_ON_A_BOX) if self.sites.parametric else count():
             checkpoint()
-            moved = self.loss.moved(acts, direction, abs(direction).max() << 2**attempt)
-            better = Predictor.of(self.scope, np.arange(len(acts)), moved)
+            better = self.predictions.moved(predictor, proof.direction, 2**attempt)
             if compare(self._risk(better), self._risk(predictor)) == -1:
                 self._offer(better)
                 return True
         return False
+
+
+def _mixed(pool: dict[Site, Joint], weights: Iterable[int]) -> Array:
+    """The table of a mixture. The weights multiply the numerators."""
+    return mixed(weights, (joint.mass for joint in pool.values()))
 
 
 def _is_lower(risk: Real, other: Real) -> bool:

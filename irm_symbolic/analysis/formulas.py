@@ -1,0 +1,83 @@
+"""The risks of a case, put together from those of its pieces. Each number holds on the whole case."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+from irm_symbolic.analysis.results import STEPS, Analysis, Case, Method, Step
+from irm_symbolic.exact.reals import Real
+from irm_symbolic.model.findings import Grade
+from irm_symbolic.symbols.exploration import Explorer, Piece, grouped
+from irm_symbolic.symbols.piecewise import joined
+
+Pieces: TypeAlias = list[Piece[Analysis]]
+_Part: TypeAlias = Callable[[Analysis], Any]
+
+
+class Formulas:
+    def __init__(self, explorer: Explorer) -> None:
+        self.explorer = explorer
+
+    def added(self, case: Case, step: Step, pieces: Pieces) -> Case:
+        """The case with the answers of one more step. The pieces cover it, and each must have finished that step."""
+        analysis = case.analysis
+        is_known = all(piece.result and step not in piece.result.unfinished for piece in pieces)
+        unfinished = tuple(s for s in STEPS if (s in analysis.unfinished if s != step else not is_known))
+        analysis = replace(analysis, unfinished=unfinished)
+        if not is_known:
+            return replace(case, analysis=replace(analysis, bilevel=None) if step == "bilevel" else analysis)
+        if step == "ood":
+            return self._with_minimum(replace(case, analysis=analysis), pieces)
+        if step == "bilevel":
+            analysis = replace(analysis, bilevel=analysis.bilevel and self._method(lambda a: a.bilevel, pieces))
+        elif step == "erm":
+            analysis = replace(analysis, erm=self._method(lambda a: a.erm, pieces))
+        else:
+            names = analysis.scenario.predictors
+            grades = {n: self._grade(lambda a, n=n: a.predictors[n], pieces)[0] for n in names}  # type: ignore[misc]
+            analysis = replace(analysis, predictors=grades)
+        return replace(case, analysis=analysis)
+
+    def _with_minimum(self, case: Case, pieces: Pieces) -> Case:
+        """The witnesses are taken afresh from one piece, so that they all hold at one sample."""
+        ood, chosen = self._grade(lambda a: a.ood, pieces, lambda a: repr(a.minimum and a.minimum.mixture))
+        found = chosen.result
+        assert found and found.minimum and chosen.sample
+        has_gap = all(piece.result and piece.result.gap is not None for piece in pieces)
+        analysis = replace(
+            found,
+            bilevel=case.analysis.bilevel,
+            minimum=replace(found.minimum, risk=self._number(lambda a: a.minimum.risk, pieces)),  # type: ignore[union-attr]
+            ood=ood,
+            gap=self._number(lambda a: a.gap, pieces) if has_gap else None,
+            unfinished=case.analysis.unfinished,
+        )
+        return Case(case.when, self.explorer.values(chosen.sample), analysis)
+
+    def _method(self, method: _Part, pieces: Pieces) -> Method:
+        def ties(analysis: Analysis) -> Hashable:
+            return method(analysis).count, tuple(solution.map.name for solution in method(analysis).solutions)
+
+        grade, chosen = self._grade(lambda a: method(a).grade, pieces, ties)
+        assert chosen.result
+        found: Method = method(chosen.result)
+        return replace(found, grade=grade)
+
+    def _grade(self, grade: _Part, pieces: Pieces, more: _Part = lambda _: None) -> tuple[Grade, Piece[Analysis]]:
+        """The predictor and its worst domain are those of the widest part, which is given with one of its pieces."""
+        part, *others = grouped(pieces, lambda a: (grade(a).predictor, repr(grade(a).worst.peaks[0]), more(a)))
+        assert part[0].result
+        found: Grade = grade(part[0].result)
+        attained = {grade(piece.result).worst.attained for piece in pieces if piece.result}
+        worst = self._number(lambda a: grade(a).worst.value, pieces)
+        return Grade(
+            found.predictor,
+            self._number(lambda a: grade(a).train_risk, pieces),
+            {n: self._number(lambda a, n=n: grade(a).risks[n], pieces) for n in found.risks},  # type: ignore[misc]
+            replace(found.worst, value=worst, attained=attained.pop() if len(attained) == 1 else None),
+            self.explorer.region(part, pieces) if others else None,
+        ), part[0]
+
+    def _number(self, number: _Part, pieces: Pieces) -> Real:
+        values = [Piece(p.conditions, p.sample, number(p.result), p.is_point) for p in pieces if p.result]
+        return joined(values, self.explorer)

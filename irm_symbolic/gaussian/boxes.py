@@ -1,0 +1,56 @@
+"""A Gaussian model over a parameter box. Its table is a rational function of the parameters."""
+
+from collections.abc import Iterator
+from math import prod
+
+import numpy as np
+from flint import fmpq
+
+from irm_symbolic import limits
+from irm_symbolic.errors import Place
+from irm_symbolic.exact.boxes import Point, sample_points, uncharted
+from irm_symbolic.exact.functions import clear_denominators
+from irm_symbolic.exact.rationals import Array, objects
+from irm_symbolic.exact.sparse import Polynomial, degree
+from irm_symbolic.exact.supremum import Peak
+from irm_symbolic.gaussian.moments import table_of
+from irm_symbolic.gaussian.systems import Task
+from irm_symbolic.model.findings import Member
+from irm_symbolic.model.gaussians import GaussianDomain
+from irm_symbolic.solving.models import ParameterBox
+from irm_symbolic.solving.tables import PolynomialJoint
+
+
+class GaussianBox(ParameterBox):
+    """`raw` is the table in terms of the parameters themselves, even those with unbounded ranges."""
+
+    def __init__(self, task: Task, domain: GaussianDomain, place: Place) -> None:
+        family = task.family
+        super().__init__(family.coordinates.varied)
+        self.domain, self.place = domain, place
+        self.table = table_of(domain, family.observed, family.target)
+        numerators, denominator = clear_denominators(self.table.reshape(-1).tolist())
+        sign = family.coordinates.sign(denominator)
+        numerators = (numerators * objects([sign])).reshape(self.table.shape)
+        self.raw = PolynomialJoint.of(numerators, denominator * sign, task.field, len(self.box))
+
+    def at(self, point: Point) -> Array:
+        """The table at a regular point."""
+        joint = self.raw.at(uncharted(point, self.ranges.values()))
+        assert joint
+        return np.asarray(joint.mass * fmpq(1, joint.denominator))
+
+    def is_regular(self, point: Point) -> bool:
+        """Whether a point of the closed box has finite parameters and finite moments."""
+        is_finite = all(span.chart[1](t) for span, t in zip(self.ranges.values(), point, strict=True))
+        return is_finite and self.raw.at(uncharted(point, self.ranges.values())) is not None
+
+    def probes(self) -> Iterator[tuple[Member, Array]]:
+        return ((self.member(Peak.at(point)), self.at(point)) for point in sample_points(self.box))
+
+    def enforce_limits(self, *polynomials: Polynomial) -> None:
+        monomials = [monomial for polynomial in polynomials for monomial in polynomial]
+        degrees, fix = [degree(monomials, axis) for axis in range(len(self.box))], "Vary fewer parameters."
+        limits.enforce(max(degrees), limits.DEGREE, self.place, "the model has degree {} in a varied parameter", fix)
+        what = "a risk on this box has {} coefficients"
+        limits.enforce(prod(k + 1 for k in degrees), limits.BOX_COEFFICIENTS, self.place, what, fix)

@@ -1,0 +1,1 @@
+"""Class-conditional Gaussians: predictors have affine log-odds, and risks are normal integrals."""

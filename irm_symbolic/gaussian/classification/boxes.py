@@ -1,0 +1,172 @@
+"""The highest risk of an affine log-odds on a box of class-conditional domains."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from flint import arb, ctx, fmpq
+
+from irm_symbolic.exact import dense
+from irm_symbolic.exact.algebraic import difference
+from irm_symbolic.exact.bernstein import Patch, to_bernstein
+from irm_symbolic.exact.boxes import Point, centre, corners, is_inside
+from irm_symbolic.exact.functions import Scalar, clear_denominators, terms_of
+from irm_symbolic.exact.rationals import Array, ends
+from irm_symbolic.exact.reals import INFINITY, Bounds, Real, compare
+from irm_symbolic.exact.smt import UndecidedError
+from irm_symbolic.exact.sparse import charted
+from irm_symbolic.exact.sums import Sum
+from irm_symbolic.exact.supremum import Peak, Quotient, Supremum, supremum
+from irm_symbolic.gaussian.boxes import GaussianBox
+from irm_symbolic.gaussian.classification import ideals
+from irm_symbolic.gaussian.classification.logistic import proposing
+from irm_symbolic.gaussian.classification.poles import pole
+from irm_symbolic.gaussian.classification.proposals import RoughDomain
+from irm_symbolic.gaussian.classification.scores import (
+    Scores,
+    class_risk,
+    enclosed_weights,
+    ideal_risk,
+    is_constant,
+    risk_in,
+)
+from irm_symbolic.gaussian.classification.search import highest
+from irm_symbolic.model.linear import AffinePredictor
+from irm_symbolic.model.scenario import LossName
+
+_BITS = 48
+_STEPS = {"cross-entropy": 120, "zero-one": 400}
+_CORNERS = 8
+
+
+class ClassBox:
+    def __init__(self, source: GaussianBox, loss: LossName) -> None:
+        self.source, self.loss = source, loss
+
+    def weakest(self, predictor: AffinePredictor) -> Supremum[Peak] | None:
+        """Minus the least separation, if the predictor is ideal on the whole box."""
+        tables, scores = list(self.source.raw.coefficients.values()), self._scores(predictor)
+        if ideals.is_calibrated(predictor, tables):
+            return self._supremum(-scores.gap)
+        is_scaled = ideals.only_sign_counts(predictor, self.loss) and ideals.is_centred(predictor, tables)
+        if is_scaled and compare(self._supremum(-scores.gap).value, Sum()) == -1:
+            return self._supremum(-scores.gap * scores.gap / scores.variance)
+        return None
+
+    def worst(self, predictor: AffinePredictor) -> Supremum[Peak]:
+        if weakest := self.weakest(predictor):
+            prior = predictor.numeric_odds / (1 + predictor.numeric_odds)
+            return replace(weakest, value=ideal_risk(_negated(weakest.value), prior, self.loss))
+        if is_constant(predictor):
+            return self._worst_prior(predictor)
+        if self.loss == "cross-entropy" and (point := pole(self.source, predictor)):
+            return Supremum(INFINITY, False, (Peak.at(point),))
+        return self._searched(predictor)
+
+    def _scores(self, predictor: AffinePredictor) -> Scores:
+        return Scores(*(x + fmpq(0) for x in Scores.of(predictor.weights[:, 0], self.source.table)))
+
+    def _worst_prior(self, predictor: AffinePredictor) -> Supremum[Peak]:
+        """The risk of a constant is linear in the prior."""
+        prior, votes_second = self.source.table[-1, -1], predictor.numbers(0)[0]
+        worst = self._supremum(-prior if compare(votes_second, Sum()) != -1 else prior)
+        ends_of_prior = dict.fromkeys(abs(end) for end in worst.value.bounds())
+        tables = (self.source.table[-1:, -1:] * 0 + end for end in ends_of_prior)
+        risks = [risk_in(table, predictor, self.loss) for table in tables]
+        lows, highs = zip(*(risk.bounds() for risk in risks), strict=True)
+        return replace(worst, value=risks[0] if len(risks) == 1 else Bounds(min(lows), max(highs)))
+
+    def _searched(self, predictor: AffinePredictor) -> Supremum[Peak]:
+        box = self.source.box
+        patches = [
+            Patch(to_bernstein(top, box), to_bernstein(bottom, box), box)
+            for top, bottom in self._dense(self._scores(predictor))
+        ]
+        root = _Part(self, predictor, self._slack(predictor), Scores(*patches))
+        value, point = highest(root, _STEPS[self.loss])
+        is_closed = not any(interval.low_open or interval.high_open for interval in box)
+        return Supremum(value, is_closed or None, (Peak(point),))
+
+    def _slack(self, predictor: AffinePredictor) -> fmpq | None:
+        """How far the error in the weights can move a mean score or its deviation."""
+        if predictor.radius is None:
+            return fmpq(0)
+        table = self.source.table
+        size = self._supremum(sum([*table[0] ** 2, *table[:-1, -1] ** 2, *table.diagonal()], fmpq(len(table) * 2)))
+        return None if size.value is INFINITY else predictor.radius * size.value.bounds()[1]
+
+    def _supremum(self, function: Scalar) -> Supremum[Peak]:
+        ((top, bottom),) = self._dense([function])
+        return supremum(Quotient(top + Sum(), bottom, self.source.box, None))
+
+    def _dense(self, functions: Sequence[Scalar]) -> list[tuple[Array, Array]]:
+        """Their numerators and positive denominators on the box, all of one shape."""
+        pairs, source = [], self.source
+        for function in functions:
+            (top,), bottom = clear_denominators([function])
+            sign = source.domain.setting.coordinates.sign(bottom)
+            pair = [terms_of(side * sign, len(source.box)) for side in (top, bottom)]
+            for axis, span in enumerate(source.ranges.values()):
+                pair = charted(pair, axis, span)
+            pairs.append(pair)
+        sides = [side for pair in pairs for side in pair]
+        source.enforce_limits(*sides)
+        shape = dense.shape_for(*sides)
+        return [
+            (dense.from_terms(top, shape, fmpq(0)), dense.from_terms(bottom, shape, fmpq(0))) for top, bottom in pairs
+        ]
+
+
+@dataclass(frozen=True)
+class _Part:
+    """Each class's risk rises with its mean score, and is monotone in the deviation."""
+
+    owner: ClassBox
+    predictor: AffinePredictor
+    slack: fmpq | None
+    patches: Scores
+
+    def ceiling(self) -> fmpq | None:
+        first, second, variance, prior = self.patches
+        with ctx.workprec(_BITS):
+            log_odds = arb(self.predictor.numeric_odds).log()
+            risks = [self._class_ceiling(first, log_odds, variance), self._class_ceiling(second, -log_odds, variance)]
+        if risks[0] is None or risks[1] is None:
+            return None
+        return fmpq(max(risks[0] + (risks[1] - risks[0]) * p for p in (_floor(prior), min(prior.ceiling or 1, 1))))
+
+    def _class_ceiling(self, score: Patch, shift: arb, variance: Patch) -> fmpq | None:
+        loss, trivial = self.owner.loss, fmpq(1) if self.owner.loss == "zero-one" else None
+        if self.slack is None or score.ceiling is None:
+            return trivial
+        mean = (shift + score.ceiling + self.slack).upper()
+        if loss == "zero-one" and mean > 0:
+            return min(ends(class_risk(loss, mean, arb(_floor(variance)).sqrt() - self.slack))[1], fmpq(1))
+        if variance.ceiling is None:
+            return trivial and trivial / 2
+        return ends(class_risk(loss, mean, arb(variance.ceiling).sqrt() + self.slack))[1]
+
+    def floor(self) -> tuple[fmpq, Point]:
+        box, source, loss = self.patches.first.box, self.owner.source, self.owner.loss
+        points = [point for point in (*islice(corners(box), _CORNERS), centre(box)) if is_inside(point, box)]
+        with proposing():
+            weights = enclosed_weights(self.predictor).astype(float)
+            point = max(points, key=lambda point: RoughDomain(source.at(point)).local(weights, loss).value)
+        return risk_in(source.at(point), self.predictor, loss, _BITS).bounds()[0], point
+
+    def halves(self) -> list["_Part"]:
+        if self.patches.first.top.size == 1:
+            return [self]
+        pairs = zip(*(patch.halves() for patch in self.patches), strict=True)
+        return [replace(self, patches=Scores(*patches)) for patches in pairs]
+
+
+def _floor(patch: Patch) -> fmpq:
+    """A lower bound of a function that is never negative."""
+    return max(-(replace(patch, top=-patch.top).ceiling or fmpq(0)), fmpq(0))
+
+
+def _negated(value: Real) -> Real:
+    if value is INFINITY:
+        raise UndecidedError
+    return difference(Sum(), value)

@@ -1,0 +1,87 @@
+"""Certified means of functions of a normal variable, at the working precision.
+
+Each function is a hinge or a step, whose mean has a closed form, plus a function of exp(−|x|), which is integrated.
+All are 1-Lipschitz, so the integrals are taken at the centres of the balls and then widened.
+"""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+from flint import acb, arb, ctx
+
+from irm_symbolic.budget import checkpoint
+
+_OfDecay: TypeAlias = Callable[[acb, bool], acb]
+
+
+def normal_cdf(z: arb) -> arb:
+    return (-z / arb(2).sqrt()).erfc() / 2
+
+
+def mean_softplus(mean: arb, deviation: arb) -> arb:
+    """E log(1 + exp(x))."""
+
+    def at(a: arb, tau: arb) -> arb:
+        if tau.is_zero():
+            return (a + abs(a)) / 2 + (-abs(a)).exp().log1p()
+        hinge = a * normal_cdf(a / tau) + tau * (-((a / tau) ** 2) / 2).exp() / (2 * arb.pi()).sqrt()
+        return hinge + _above_zero(_log1p, a, tau) + _above_zero(_log1p, -a, tau)
+
+    return _widened(at, mean, deviation)
+
+
+def mean_logistic(mean: arb, deviation: arb) -> arb:
+    """E σ(x)."""
+
+    def at(a: arb, tau: arb) -> arb:
+        if tau.is_zero():
+            return logistic(a)
+        return normal_cdf(a / tau) - _above_zero(_share, a, tau) + _above_zero(_share, -a, tau)
+
+    return _widened(at, mean, deviation)
+
+
+def mean_slope(mean: arb, deviation: arb) -> arb:
+    """E σ′(x)."""
+
+    def at(a: arb, tau: arb) -> arb:
+        return (
+            logistic(a) * logistic(-a) if tau.is_zero() else _above_zero(_slope, a, tau) + _above_zero(_slope, -a, tau)
+        )
+
+    return _widened(at, mean, deviation)
+
+
+def logistic(x: arb) -> arb:
+    return 1 / (1 + (-x).exp())
+
+
+def _log1p(u: acb, analytic: bool) -> acb:
+    return (1 + u).log(analytic=analytic)
+
+
+def _share(u: acb, _: bool) -> acb:
+    return u / (1 + u)
+
+
+def _slope(u: acb, _: bool) -> acb:
+    return u / (1 + u) ** 2
+
+
+def _widened(at: Callable[[arb, arb], arb], mean: arb, deviation: arb) -> arb:
+    return at(mean.mid(), deviation.mid()) + arb(0, mean.rad() + deviation.rad())
+
+
+def _above_zero(function: _OfDecay, a: arb, tau: arb) -> arb:
+    """E[function(exp(−x)); x > 0] for x = a + τz. It is at most exp(−x), so what is cut off is below 3·exp(−reach)."""
+    checkpoint()
+    reach = arb(ctx.prec * 2 // 3)
+    widest, tail = (2 * reach).sqrt(), arb(0, 3 * (-reach).exp())
+    low, high = (-widest).max(-a / tau), widest.min((reach - a) / tau)
+    if high < low:
+        return tail
+
+    def integrand(z: acb, analytic: bool) -> acb:
+        return function((-(a + tau * z)).exp(), analytic) * (-z * z / 2).exp()
+
+    return arb(acb.integral(integrand, low, high).real / (2 * arb.pi()).sqrt() + tail)

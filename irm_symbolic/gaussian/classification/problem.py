@@ -1,0 +1,162 @@
+"""A class-conditional scenario, set up to answer the questions of the analysis.
+
+With symbols its risks are integrals without a formula, so only the invariances and the verdict are sought.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+from flint import fmpq
+
+from irm_symbolic.exact.reals import Bounds, Real, compare
+from irm_symbolic.exact.smt import UndecidedError
+from irm_symbolic.exact.sums import Sum
+from irm_symbolic.gaussian.classification import ideals
+from irm_symbolic.gaussian.classification.hulls import OverHull
+from irm_symbolic.gaussian.classification.logistic import certified_regression
+from irm_symbolic.gaussian.classification.scores import is_constant, risk_in
+from irm_symbolic.gaussian.classification.stable import OverStable
+from irm_symbolic.gaussian.kernels import StableSet
+from irm_symbolic.gaussian.moments import Moments
+from irm_symbolic.gaussian.problem import GaussianProblem, Training
+from irm_symbolic.gaussian.systems import Task, composed
+from irm_symbolic.model.findings import Minimiser, Minimisers, Minimum, Solution, WorstCase
+from irm_symbolic.model.linear import AffineMap, AffinePredictor
+from irm_symbolic.model.scenario import LossName, Scenario
+from irm_symbolic.solving import ties
+from irm_symbolic.solving.candidates import listed, sorted_by_invariance
+from irm_symbolic.symbols.elements import all_zero
+from irm_symbolic.symbols.traces import Field
+
+
+class LogOdds(Training):
+    """The best w for an invariant map is the log-odds that the training domains share."""
+
+    def __init__(self, task: Task, listed: Sequence[Moments], loss: LossName) -> None:
+        super().__init__(task, listed)
+        self.loss = loss
+
+    def fit(self, feature: AffineMap) -> Minimiser[AffinePredictor]:
+        return Minimiser(feature, self.bayes(feature, self.listed[0]))
+
+    def bayes(self, feature: AffineMap, domain: Moments) -> AffinePredictor:
+        return composed(self.task.regression_in(domain.table, feature).mean, feature)
+
+    def risk(self, predictor: AffinePredictor) -> Real:
+        if self.field.symbols:
+            raise UndecidedError
+        risks = [risk_in(moments.table, predictor, self.loss) for moments in self.listed]
+        if len(exact := [risk for risk in risks if isinstance(risk, Sum)]) == len(risks):
+            return sum(exact, Sum())
+        return Bounds(*(sum(side, fmpq(0)) for side in zip(*(risk.bounds() for risk in risks), strict=True)))
+
+    def best_of(self, features: Sequence[AffineMap]) -> list[Minimiser[AffinePredictor]]:
+        return ties.best_of(features, self.fit, self._order, _agree, self.field)
+
+    def is_stationary(self, predictor: AffinePredictor) -> bool:
+        """For a calibrated one. The gradients of domains with the same separation have the same factor."""
+        totals: dict[fmpq, object] = defaultdict(int)
+        for moments in self.listed:
+            totals[ideals.separation(predictor, moments.table)] += ideals.imbalance(predictor, moments.table)
+        return not any(map(np.any, totals.values()))  # type: ignore[arg-type]
+
+    def _order(self, first: AffinePredictor, second: AffinePredictor) -> int:
+        """Risk falls with the separation, so bounds are needed only if neither is ahead throughout."""
+        if first == second:
+            return 0
+        ours, theirs = (sorted(ideals.separation(f, m.table) for m in self.listed) for f in (first, second))
+        signs = {int(a < b) - int(a > b) for a, b in zip(ours, theirs, strict=True)} - {0}
+        order = sum(signs) if len(signs) < 2 else compare(self.risk(first), self.risk(second))
+        if order is None:
+            raise UndecidedError
+        return order
+
+
+def _agree(coarse: AffinePredictor, fine: AffinePredictor) -> bool:
+    return all_zero((coarse.weights - fine.weights).flat)
+
+
+class ClassificationProblem(GaussianProblem):
+    def __init__(self, scenario: Scenario, field: Field) -> None:
+        super().__init__(scenario, field)
+        self.loss: LossName = scenario.loss or "cross-entropy"
+        self.axes = (str(self.task.family.classes[1]),)
+
+    @cached_property
+    def training(self) -> LogOdds:  # type: ignore[override]
+        return LogOdds(self.task, self.listed[: len(self.scenario.train)], self.loss)
+
+    @cached_property
+    def _over(self) -> OverHull | OverStable:
+        if isinstance(self.domains, StableSet):
+            return OverStable(self.domains, self.loss)
+        return OverHull(
+            self.domains, self.loss, lambda: self._finest(sorted_by_invariance(self._invariant, self.domains)[0])
+        )
+
+    @property
+    def _invariant(self) -> list[AffineMap]:
+        return self.candidates.in_training[0]
+
+    def _finest(self, features: list[AffineMap]) -> list[AffinePredictor]:
+        return [self.training.fit(feature).predictor for feature in ties.finest(features)]
+
+    def bilevel(self) -> Minimisers[AffinePredictor] | None:
+        """Under zero-one loss every w ties on a map that says nothing of a fair coin. The worst ones are added."""
+        found = super().bilevel()
+        first = found.deciding[0].predictor if found else None
+        if not (found and first and is_constant(first) and ideals.only_sign_counts(first, self.loss)):
+            return found
+        tied = (*found.deciding, *(Minimiser(m.map, f) for m in found.deciding for f in self._contrary(m.map)))  # type: ignore[arg-type]
+        return Minimisers(found.count, listed(found.deciding), tied)
+
+    def _contrary(self, feature: AffineMap) -> Iterator[AffinePredictor]:
+        """The other constant, and the opposite of the Bayes rule of each domain in which the map is informative."""
+        yield AffinePredictor.constant(feature.inputs, fmpq(-1))
+        domains = self.domains
+        if isinstance(domains, StableSet):
+            yield from (
+                AffinePredictor(feature.inputs, row[:, np.newaxis] * s) for row in feature.lift[1:] for s in (1, -1)
+            )
+            return
+        informative = (feature.applied(table)[1:-1, -1] for table in domains.generators[len(self.listed) :])
+        if not all_zero(entry for gap in informative for entry in gap):
+            raise UndecidedError
+        for rule in (self.training.bayes(feature, moments) for moments in self.listed):
+            if not is_constant(rule):
+                yield AffinePredictor(rule.inputs, -rule.weights, odds=1 / rule.odds)
+
+    def erm(self) -> Minimisers[AffinePredictor]:
+        """Pooled logistic regression, under either loss. It is exact where an invariant predictor is stationary."""
+        self._require_numbers()
+        everything, training = self.task.projection(self.task.inputs), self.training
+        exact = self._finest([everything] if training.is_invariant(everything) else self._invariant)
+        predictor = next(filter(training.is_stationary, exact), None) or certified_regression(
+            everything.inputs, [moments.table for moments in training.listed], [fmpq(1)] * len(training.listed)
+        )
+        only = (Minimiser(everything, predictor),)
+        return Minimisers(1, only, only)
+
+    def risk(self, predictor: AffinePredictor, domain: Moments) -> Real:
+        self._require_numbers()
+        return risk_in(domain.table, predictor, self.loss)
+
+    def worst_case(self, predictor: AffinePredictor) -> WorstCase:
+        self._require_numbers()
+        return self._over.worst_case(predictor)
+
+    def beaten(self, rivals: list[AffinePredictor]) -> list[bool | None]:
+        return self._over.beaten(rivals)
+
+    def minimum(self, rivals: list[AffinePredictor]) -> Minimum:
+        self._require_numbers()
+        return self._over.minimum(rivals)
+
+    def concrete(self, minimiser: Minimiser[AffinePredictor], above: Real) -> Solution:
+        return Solution(minimiser.map, minimiser.predictor, self.worst_case(minimiser.predictor))
+
+    def _require_numbers(self) -> None:
+        if self.task.field.symbols:
+            raise UndecidedError

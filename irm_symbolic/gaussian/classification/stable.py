@@ -1,0 +1,131 @@
+"""The o.o.d. risk of an affine log-odds under equation (6): the worst x₁, with x₂ set after the class is drawn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from flint import arb, ctx, fmpq
+
+from irm_symbolic.exact.rationals import ends
+from irm_symbolic.exact.reals import BITS, INFINITY, compare
+from irm_symbolic.exact.smt import UndecidedError
+from irm_symbolic.exact.sums import Sum
+from irm_symbolic.exact.supremum import Supremum, largest
+from irm_symbolic.gaussian.classification.integrals import logistic
+from irm_symbolic.gaussian.classification.scores import bounded, constant_risk, is_constant
+from irm_symbolic.gaussian.classification.search import highest
+from irm_symbolic.gaussian.kernels import StableSet
+from irm_symbolic.model.findings import ListedDomain, Minimum, NormalDomain, PointDomain, WorstCase
+from irm_symbolic.model.linear import AffinePredictor
+from irm_symbolic.model.scenario import LossName
+from irm_symbolic.symbols.elements import all_zero
+from irm_symbolic.symbols.matrices import solve
+
+_STEPS = 3_000
+_ONE, _HALF = fmpq(1), fmpq(1, 2)
+
+
+class OverStable:
+    def __init__(self, domains: StableSet, loss: LossName) -> None:
+        self.domains, self.best, self.loss = domains, domains.best, loss
+
+    def worst_case(self, predictor: AffinePredictor) -> WorstCase:
+        slopes, radius, is_zero_one = predictor.weights[1:, 0], predictor.radius or 0, self.loss == "zero-one"
+        if used := [k for k in self.domains.others if abs(slopes[k]) > radius]:
+            member = NormalDomain(predictor.inputs[used[0]], "misleading")
+            return Supremum(Sum(_ONE) if is_zero_one else INFINITY, is_zero_one, (member,))
+        if radius:
+            raise UndecidedError
+        if is_constant(self.best):
+            return self._against_a_coin(predictor)
+        if is_constant(predictor):
+            risks = [
+                Supremum(constant_risk(fmpq(y), predictor, self.loss), False, (PointDomain(fmpq(y)),)) for y in (0, 1)
+            ]
+            return largest(risks)
+        multiple = solve(self.best.weights[1:], predictor.weights[1:])
+        if multiple is None or multiple.point[0, 0] < 0:
+            return Supremum(Sum(_ONE) if is_zero_one else INFINITY, False, (PointDomain(None),))
+        return self._along_the_kernel(predictor, multiple.point[0, 0])
+
+    def beaten(self, rivals: Sequence[AffinePredictor]) -> list[bool | None]:
+        """A rival is calibrated in training. So it is f*, or a constant, or not a multiple of f*."""
+        if self.domains.field.symbols:
+            return [self._is_beaten_by_form(rival) for rival in rivals]
+        orders = (None if f == self.best else compare(self.worst_case(f).value, self.minimum(()).risk) for f in rivals)
+        return [
+            f != self.best and (None if order is None else order == 1) for f, order in zip(rivals, orders, strict=True)
+        ]
+
+    def minimum(self, rivals: Sequence[AffinePredictor]) -> Minimum:
+        worst = self.worst_case(self.best)
+        return Minimum(worst.value, self.best, ((worst.peaks[0], _ONE),))
+
+    def _is_beaten_by_form(self, rival: AffinePredictor) -> bool:
+        if all_zero([*(rival.weights - self.best.weights).flat, rival.odds - self.best.odds]):
+            return False
+        if not all_zero(rival.weights[1:].flat):
+            return True
+        return not is_constant(self.best) and (self.loss == "zero-one" or rival.odds != 1)
+
+    def _against_a_coin(self, predictor: AffinePredictor) -> WorstCase:
+        """Y is independent of X₁."""
+        anywhere = self.domains.listed.listed[0]
+        prior, member = anywhere.table[-1, -1], PointDomain(None)
+        if is_constant(predictor):
+            return Supremum(constant_risk(prior, predictor, self.loss), True, (ListedDomain(anywhere.name),))
+        return (
+            Supremum(Sum(max(prior, 1 - prior)), True, (member,))
+            if self.loss == "zero-one"
+            else Supremum(INFINITY, False, (member,))
+        )
+
+    def _along_the_kernel(self, predictor: AffinePredictor, slope: fmpq) -> WorstCase:
+        """f = slope·t + shift, where t is the true log-odds."""
+        (ours, *_), (true, *_) = predictor.numbers(0), self.best.numbers(0)
+        assert isinstance(ours, Sum) and isinstance(true, Sum)
+        shift, is_zero_one = ours - true * slope, self.loss == "zero-one"
+        if not shift and (is_zero_one or slope == 1):
+            return Supremum(Sum(_HALF) if is_zero_one else Sum.log(fmpq(2)), True, (PointDomain(_HALF),))
+        with ctx.workprec(BITS):
+            if is_zero_one:
+                return Supremum(bounded(logistic(abs(shift.ball()) / slope)), shift > 0, (PointDomain(None),))
+            value, _ = highest(_Stretch(slope, shift.ball(), None, None), _STEPS)
+        return Supremum(value, True, (PointDomain(None),))
+
+
+@dataclass(frozen=True)
+class _Stretch:
+    """The cross-entropy of slope·t + shift against the true log-odds t, from `low` to `high`. None is infinite."""
+
+    slope: fmpq
+    shift: arb
+    low: fmpq | None
+    high: fmpq | None
+
+    def ceiling(self) -> fmpq | None:
+        if self.low is not None and self.high is not None:
+            return ends(self._risk(self.low, self.high))[1]
+        if self.low is None:
+            return None if self.high is None else replace(self, shift=-self.shift, low=-self.high, high=None).ceiling()
+        if self.low < 1:
+            return None
+        tail = arb(-self.low).exp() * (self.slope * self.low + abs(self.shift) + 1)  # It falls from t = 1 on.
+        return ends(self._softplus(self.low, -1) + tail)[1]
+
+    def floor(self) -> tuple[fmpq, fmpq]:
+        return ends(self._risk(self._middle, self._middle))[0], self._middle
+
+    def halves(self) -> list["_Stretch"]:
+        return [replace(self, high=self._middle), replace(self, low=self._middle)]
+
+    @property
+    def _middle(self) -> fmpq:
+        if self.low is None:
+            return fmpq(0) if self.high is None else 2 * self.high - 1
+        return 2 * self.low + 1 if self.high is None else (self.low + self.high) / 2
+
+    def _risk(self, low: fmpq, high: fmpq) -> arb:
+        return logistic(arb(high)) * self._softplus(low, -1) + logistic(arb(-low)) * self._softplus(high, 1)
+
+    def _softplus(self, t: fmpq, sign: int) -> arb:
+        return arb(((self.shift + self.slope * t) * sign).exp().log1p())

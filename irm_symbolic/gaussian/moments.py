@@ -1,0 +1,95 @@
+"""The table of a Gaussian domain, with a row and a column for each of (1, X, Y).
+
+For a Gaussian target it holds the second moments. For a class-conditional one it is
+
+    1  mᵀ  0
+    0  Σ   δ
+    0  0   π
+
+where the class means are m ∓ δ/2 and π is the probability of the second class. Either way, the regression of Y
+on X solves the rows of (1, X), and the last rows hold what else its law depends on.
+"""
+
+import numpy as np
+from flint import fmpq
+
+from irm_symbolic.budget import checkpoint
+from irm_symbolic.errors import quote
+from irm_symbolic.exact.rationals import Array, objects
+from irm_symbolic.model.affine import Affine
+from irm_symbolic.model.evaluation import located
+from irm_symbolic.model.gaussians import GaussianDomain
+from irm_symbolic.model.variables import Scope, Variable
+from irm_symbolic.solving.models import Source
+from irm_symbolic.solving.tables import Joint
+from irm_symbolic.symbols.elements import in_common
+from irm_symbolic.symbols.matrices import zeros
+from irm_symbolic.symbols.traces import Field
+
+_NOISE = "Give it noise of its own: a class-conditional model needs a non-singular covariance."
+
+
+def table_of(domain: GaussianDomain, inputs: Scope, target: Scope) -> Array:
+    """Its entries are rationals, or rational functions of the parameters that have ranges."""
+    mechanisms = _ancestral(domain, inputs + target)
+    kept = [list(mechanisms).index(variable) for variable in inputs + target]
+    covariance = _covariance(mechanisms)[np.ix_(kept, kept)]
+    table = zeros(1 + len(kept), 1 + len(kept))
+    if not target[0].values:
+        table[1:, 1:] = covariance
+        means = objects([fmpq(1), *_means(mechanisms)[kept]])
+        return np.asarray(table + np.outer(means, means))
+    first, second = (_means({**mechanisms, target[0]: Affine(fmpq(y))})[kept[:-1]] for y in (0, 1))
+    table[0, 0], table[0, 1:-1] = fmpq(1), (first + second) / 2
+    table[1:, 1:], table[1:-1, -1], table[-1, -1] = covariance, second - first, mechanisms[target[0]].constant
+    _require_non_singular(domain, inputs, covariance[:-1, :-1])
+    return table
+
+
+class Moments(Source):
+    """The table of a listed domain. It is the same for every scope."""
+
+    def __init__(self, domain: GaussianDomain, inputs: Scope, target: Scope, field: Field) -> None:
+        table = field.elements(table_of(domain, inputs, target))
+        entries, denominator = in_common(table.reshape(-1).tolist())
+        self.domain, self.name, self.table = domain, domain.name, table
+        self.joint = Joint(entries.reshape(table.shape), denominator)
+
+    def __getitem__(self, scope: Scope) -> Joint:
+        return self.joint
+
+
+def _ancestral(domain: GaussianDomain, scope: Scope) -> dict[Variable, Affine]:
+    needed = set(scope)
+    for variable, mechanism in reversed(list(domain.mechanisms.items())):
+        if variable in needed:
+            needed.update(mechanism.parents)
+    return {variable: mechanism for variable, mechanism in domain.mechanisms.items() if variable in needed}
+
+
+def _means(mechanisms: dict[Variable, Affine]) -> Array:
+    means, position = zeros(len(mechanisms)), {variable: k for k, variable in enumerate(mechanisms)}
+    for k, mechanism in enumerate(mechanisms.values()):
+        means[k] = sum((slope * means[position[p]] for p, slope in mechanism.slopes.items()), mechanism.constant)
+    return means
+
+
+def _covariance(mechanisms: dict[Variable, Affine]) -> Array:
+    covariance, position = zeros(len(mechanisms), len(mechanisms)), {v: k for k, v in enumerate(mechanisms)}
+    for k, mechanism in enumerate(mechanisms.values()):
+        checkpoint()
+        slopes = [(position[parent], slope) for parent, slope in mechanism.slopes.items()]
+        covariance[k, :k] = covariance[:k, k] = sum((covariance[p, :k] * slope for p, slope in slopes), zeros(k))
+        covariance[k, k] = sum((covariance[k, p] * slope for p, slope in slopes), mechanism.variance)
+    return covariance
+
+
+def _require_non_singular(domain: GaussianDomain, inputs: Scope, covariance: Array) -> None:
+    """Each pivot is the variance of a variable given the class and those before it."""
+    setting = domain.setting
+    for variable in inputs:
+        checkpoint()
+        cause = f"{quote(variable.name)} is fixed by the class and the other variables"
+        with located(setting.definitions[variable.name].place, lambda: setting.where):
+            setting.evaluator().non_zero(covariance[0, 0], cause, _NOISE)
+        covariance = covariance[1:, 1:] - np.outer(covariance[1:, 0], covariance[0, 1:] / covariance[0, 0])

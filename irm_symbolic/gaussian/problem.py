@@ -1,0 +1,103 @@
+"""What Gaussian scenarios share, whatever their target: the candidates, invariance and the paper's conditions."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from irm_symbolic import limits
+from irm_symbolic.exact.reals import Real
+from irm_symbolic.gaussian.boxes import GaussianBox
+from irm_symbolic.gaussian.formulas import affine_predictor, candidate_maps
+from irm_symbolic.gaussian.kernels import StableSet
+from irm_symbolic.gaussian.moments import Moments
+from irm_symbolic.gaussian.sets import Hull
+from irm_symbolic.gaussian.systems import Task
+from irm_symbolic.model.findings import Condition, Grade, Invariances, Minimiser, Minimisers, WorstCase
+from irm_symbolic.model.gaussians import gaussian_family_of
+from irm_symbolic.model.linear import AffineMap, AffinePredictor
+from irm_symbolic.model.scenario import Scenario, Stable, Vary
+from irm_symbolic.solving.candidates import ExplicitMaps, map_set, sorted_by_invariance
+from irm_symbolic.symbols.matrices import rank
+from irm_symbolic.symbols.traces import Field
+
+_NOT_APPLICABLE = Condition(None, "not-applicable")
+
+
+class Training(Hull, ABC):
+    @abstractmethod
+    def best_of(self, features: Sequence[AffineMap]) -> list[Minimiser[AffinePredictor]]:
+        """The maps of least training risk, with all ties."""
+
+    @abstractmethod
+    def risk(self, predictor: AffinePredictor) -> Real: ...
+
+
+class GaussianProblem(ABC):
+    training: Training
+
+    def __init__(self, scenario: Scenario, field: Field) -> None:
+        self.scenario, family = scenario, gaussian_family_of(scenario)
+        size, fix = len(family.observed + family.target), "List fewer variables under `observed`."
+        limits.enforce(size, limits.GAUSSIAN_OBSERVED, family.place, "X and Y have {} variables", fix)
+        self.task = Task(family, scenario.invariance == "distribution" or bool(family.classes), field)
+        self.axes = self.mean_axes = scenario.target
+        self._maps = candidate_maps(scenario)
+
+    def prepare(self) -> None:
+        _ = self.candidates, self.predictors
+
+    @cached_property
+    def listed(self) -> list[Moments]:
+        family = self.task.family
+        return [Moments(domain, family.observed, family.target, self.task.field) for domain in family.listed]
+
+    @cached_property
+    def domains(self) -> Hull | StableSet:
+        task, spec = self.task, self.scenario.domains
+        if isinstance(spec, Vary) and task.family.parametric:
+            return Hull(task, self.listed, GaussianBox(task, task.family.parametric, spec.place))
+        listed = Hull(task, self.listed) if task.family.test else self.training
+        return StableSet(listed, task.projection(spec.variables), spec.place) if isinstance(spec, Stable) else listed
+
+    @cached_property
+    def candidates(self) -> ExplicitMaps[AffineMap, AffinePredictor]:
+        return ExplicitMaps(self.training, self.domains, self._maps)
+
+    @cached_property
+    def predictors(self) -> dict[str, AffinePredictor]:
+        rows = self.scenario.predictors
+        return {name: affine_predictor(name, row, self.task, self.scenario) for name, row in rows.items()}
+
+    def side_conditions(self) -> dict[str, Condition]:
+        domains = self.domains
+        if not isinstance(domains, StableSet):
+            return dict.fromkeys(("ii", "iii", "iv", "v"), _NOT_APPLICABLE)
+        stable, noise, size = domains.stable, domains.noise, 1 + len(domains.stable.components)
+        has_projection = self.candidates.contains(stable)
+        return {
+            "ii": Condition(any(rank(stable.applied(m.table)[:size, :size]) == size for m in self.training.listed)),
+            "iii": Condition(has_projection, witness=None if has_projection else stable),
+            "iv": _NOT_APPLICABLE if noise is None else Condition(rank(noise) == len(noise)),
+            "v": Condition(True) if noise is None else _NOT_APPLICABLE,
+        }
+
+    def invariances(self) -> Invariances:
+        found = self.candidates.invariances()
+        if found.train.maps or not self.task.whole_law or self.task.family.classes:
+            return found
+        by_mean = Hull(replace(self.task, whole_law=False), self.training.listed)
+        return replace(found, by_mean=map_set(sorted_by_invariance(self.candidates.maps, by_mean)[0]))
+
+    def bilevel(self) -> Minimisers[AffinePredictor] | None:
+        return self.candidates.minimisers()
+
+    def grade(self, predictor: AffinePredictor) -> Grade:
+        risks = {moments.name: self.risk(predictor, moments) for moments in self.listed}
+        return Grade(predictor, self.training.risk(predictor), risks, self.worst_case(predictor))
+
+    @abstractmethod
+    def risk(self, predictor: AffinePredictor, domain: Moments) -> Real: ...
+
+    @abstractmethod
+    def worst_case(self, predictor: AffinePredictor) -> WorstCase: ...

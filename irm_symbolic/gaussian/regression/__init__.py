@@ -1,0 +1,1 @@
+"""Risks under square loss, where the target is Gaussian too."""

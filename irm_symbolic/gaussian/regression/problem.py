@@ -1,0 +1,85 @@
+"""A scenario with a Gaussian target, set up to answer the questions of the analysis."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import count
+
+from irm_symbolic.exact.reals import Real, compare
+from irm_symbolic.gaussian.kernels import StableSet
+from irm_symbolic.gaussian.moments import Moments
+from irm_symbolic.gaussian.problem import GaussianProblem, Training
+from irm_symbolic.gaussian.regression.predictions import square_risk
+from irm_symbolic.gaussian.regression.worst import OverHull, OverStable
+from irm_symbolic.gaussian.systems import composed
+from irm_symbolic.model.findings import Minimiser, Minimisers, Minimum, Solution, WorstCase
+from irm_symbolic.model.linear import AffineMap, AffinePredictor
+from irm_symbolic.model.scenario import LossName
+from irm_symbolic.solving import ties
+from irm_symbolic.solving.tables import Joint, pooled
+from irm_symbolic.symbols.elements import all_zero
+from irm_symbolic.symbols.matrices import product
+
+
+class LeastSquares(Training):
+    @cached_property
+    def pooled(self) -> Joint:
+        return pooled([moments.joint for moments in self.listed])
+
+    def fit(self, feature: AffineMap) -> Minimiser[AffinePredictor]:
+        fits = replace(self.task, whole_law=False).narrowed(None, feature.applied(self.pooled.mass))
+        assert fits
+        return Minimiser(feature, composed(AffinePredictor(feature.components, *fits), feature))
+
+    def risk(self, predictor: AffinePredictor) -> Real:
+        return square_risk(predictor, self.pooled)
+
+    def best_of(self, features: Sequence[AffineMap]) -> list[Minimiser[AffinePredictor]]:
+        return ties.best_of(features, self.fit, ties.by_risk(self.risk), self._agree, self.field)
+
+    def _agree(self, coarse: AffinePredictor, fine: AffinePredictor) -> bool:
+        return all_zero(product(self.pooled.mass, coarse.residual - fine.residual).flat)
+
+
+class RegressionProblem(GaussianProblem):
+    loss: LossName = "square"
+
+    @cached_property
+    def training(self) -> LeastSquares:  # type: ignore[override]
+        return LeastSquares(self.task, self.listed[: len(self.scenario.train)])
+
+    @cached_property
+    def _over(self) -> OverHull | OverStable:
+        return OverStable(self.domains) if isinstance(self.domains, StableSet) else OverHull(self.domains)
+
+    def prepare(self) -> None:
+        super().prepare()
+        if not self.task.field.symbols:
+            _ = self._over
+
+    def erm(self) -> Minimisers[AffinePredictor]:
+        only = (self.training.fit(self.task.projection(self.task.inputs)),)
+        return Minimisers(1, only, only)
+
+    def risk(self, predictor: AffinePredictor, domain: Moments) -> Real:
+        return square_risk(predictor, domain.joint)
+
+    def worst_case(self, predictor: AffinePredictor) -> WorstCase:
+        return self._over.worst_case(predictor)
+
+    def beaten(self, rivals: list[AffinePredictor]) -> list[bool | None]:
+        return self._over.beaten(rivals)
+
+    def minimum(self, rivals: list[AffinePredictor]) -> Minimum:
+        return self._over.minimum(rivals)
+
+    def concrete(self, minimiser: Minimiser[AffinePredictor], above: Real) -> Solution:
+        """Free directions that E spans are followed until the risk is high enough."""
+        predictor = minimiser.predictor
+        if self._over.is_exposed(predictor):
+            scales = (10 ** (k * (k + 1) // 2) for k in count())
+            steps = (predictor.free[:, [j]] * scale for scale in scales for j in range(predictor.free_points))
+            completions = (AffinePredictor(predictor.inputs, predictor.weights + step) for step in steps)
+            with self.task.field.at_the_sample():
+                predictor = next(f for f in completions if compare(self.worst_case(f).value, above) == 1)
+        return Solution(minimiser.map, predictor, self.worst_case(predictor))

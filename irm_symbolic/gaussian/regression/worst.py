@@ -1,0 +1,70 @@
+"""The o.o.d. risk (1) of an affine predictor and its minimum (2), for each kind of domain set."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from flint import fmpq
+
+from irm_symbolic.exact.reals import INFINITY, compare
+from irm_symbolic.exact.supremum import Supremum
+from irm_symbolic.gaussian.kernels import StableSet
+from irm_symbolic.gaussian.regression.escapes import FinitePart
+from irm_symbolic.gaussian.regression.predictions import AffinePredictions, square_risk
+from irm_symbolic.gaussian.sets import Hull
+from irm_symbolic.model.findings import ListedDomain, Minimum, NormalDomain, WorstCase
+from irm_symbolic.model.linear import AffinePredictor
+from irm_symbolic.solving.certificates import Certifier
+from irm_symbolic.solving.exchange import Exchange
+from irm_symbolic.solving.sites import Sites
+from irm_symbolic.symbols.elements import all_zero
+from irm_symbolic.symbols.matrices import Flat
+
+
+class OverHull:
+    def __init__(self, hull: Hull) -> None:
+        task = hull.task
+        everything = Flat.everything(1 + len(task.inputs), task.outputs)
+        box = FinitePart(hull.box, task.field.symbols, task.outputs) if hull.box else None
+        self.hull, self.is_hopeless = hull, box is not None and box.flat is None
+        self.sites = Sites(AffinePredictions(task.inputs, (box and box.flat) or everything), hull.listed, box)
+        self._solver = Certifier(self.sites) if task.field.symbols else Exchange(self.sites)
+
+    def is_exposed(self, predictor: AffinePredictor) -> bool:
+        """Whether some domain spans a direction in which it is free."""
+        return any(map(predictor.is_free_on, self.hull.generators))
+
+    def worst_case(self, predictor: AffinePredictor) -> WorstCase:
+        worst = self.sites.worst_case(predictor)
+        return replace(worst, attained=False) if worst.value is INFINITY else worst
+
+    def beaten(self, rivals: Sequence[AffinePredictor]) -> list[bool | None]:
+        return [False for _ in rivals] if self.is_hopeless else self._solver.beaten(rivals)
+
+    def minimum(self, rivals: Sequence[AffinePredictor]) -> Minimum:
+        if self.is_hopeless:
+            return Minimum(INFINITY, rivals[0] if rivals else self.sites.predictions.bayes(self.hull.generators[0]), ())
+        return self._solver.minimum(rivals)
+
+
+class OverStable:
+    """The risk of f is that of f* plus E‖f − f*‖², if f ignores X₂. Any other slope makes it unbounded."""
+
+    def __init__(self, domains: StableSet) -> None:
+        self.best, self.anywhere = domains.best, domains.listed.listed[0]
+
+    def is_exposed(self, predictor: AffinePredictor) -> bool:
+        return predictor.free_points > 0
+
+    def worst_case(self, predictor: AffinePredictor) -> WorstCase:
+        errors = predictor.weights - self.best.weights
+        for row in reversed(range(1, len(errors))):
+            if not all_zero([*errors[row], *(predictor.free[row] if predictor.free_points else ())]):
+                return Supremum(INFINITY, False, (NormalDomain(predictor.inputs[row - 1], "oo"),))
+        return Supremum(square_risk(predictor, self.anywhere.joint), True, (ListedDomain(self.anywhere.name),))
+
+    def beaten(self, rivals: Sequence[AffinePredictor]) -> list[bool | None]:
+        return [compare(self.worst_case(rival).value, self.worst_case(self.best).value) == 1 for rival in rivals]
+
+    def minimum(self, rivals: Sequence[AffinePredictor]) -> Minimum:
+        worst = self.worst_case(self.best)
+        return Minimum(worst.value, self.best, ((worst.peaks[0], fmpq(1)),))

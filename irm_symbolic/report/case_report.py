@@ -1,0 +1,62 @@
+"""The terminal report of `check` with symbolic parameters: where each verdict holds, and then each case."""
+
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from irm_symbolic.analysis.results import Analysis, Case
+from irm_symbolic.errors import shorten, some
+from irm_symbolic.report import phrases
+from irm_symbolic.report.check_report import COLOURS, findings, headline, subtitle
+from irm_symbolic.report.layout import Block, labelled, text
+from irm_symbolic.symbols.spaces import Region
+
+_IN_FULL = 4
+_LISTED = 12
+
+
+def case_report(analysis: Analysis) -> Iterator[Block]:
+    cases, symbols = analysis.cases, analysis.scenario.symbols
+    ranges = some(f"{name} ∈ {span}" for name, span in symbols.items())
+    if len(analysis.verdicts) == 1:
+        yield headline(analysis, f"for {ranges}, ")
+    else:
+        yield Text.assemble(
+            text(f"{analysis.verdict}: ", "bold yellow"), text(_split(analysis), "bold"), overflow="fold"
+        )
+        scenario = analysis.scenario
+        about = f"bi-level IRM over {phrases.candidate_class(scenario)}, judged over {phrases.domain_set(scenario)}"
+        yield text(f"That is for {ranges}, and {about}.")
+    yield subtitle(analysis)
+    if len(cases) == 1:
+        yield from findings(analysis)
+        return
+    yield from ("", text("Cases", "bold"), labelled(map(_row, range(1, _LISTED + 1), cases)))
+    for number, case in enumerate(cases[:_IN_FULL], 1):
+        if case.sample:
+            verdict = case.analysis.verdict
+            yield from ("", text(f"━━ Case {number}, {verdict}: {_region(case.when)}", f"bold {COLOURS[verdict]}"))
+            yield from findings(case.analysis)
+    if len(cases) > _IN_FULL:
+        yield from ("", text(f"… and {phrases.counted(len(cases) - _IN_FULL, 'more case')}; --json has them all."))
+
+
+def _split(analysis: Analysis) -> str:
+    (usual, _), *others = analysis.verdicts.items()
+    if len(others) == 1:
+        return f"{usual} unless {_region(others[0][1])}; there it is {others[0][0]}."
+    return "; ".join([*(f"{verdict} if {_region(region)}" for verdict, region in others), f"otherwise {usual}."])
+
+
+def _row(number: int, case: Case) -> tuple[str, Text, str]:
+    verdict = case.analysis.verdict
+    if case.sample is None:
+        note = " (not explored within the budget, and perhaps empty)"
+    else:
+        values = ", ".join(phrases.equation(name, value) for name, value in case.sample.items())
+        note = "" if values == repr(case.when) else f" (such as {values})"
+    return str(number), text(verdict, COLOURS[verdict]), f"{_region(case.when)}{note}"
+
+
+def _region(region: Region) -> str:
+    return shorten(repr(region), 200)

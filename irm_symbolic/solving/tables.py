@@ -1,0 +1,76 @@
+"""The table of one domain, and that of a box of domains, which is a polynomial in its coordinates."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from flint import fmpq, fmpz_mpoly
+
+from irm_symbolic.budget import checkpoint
+from irm_symbolic.exact.boxes import Point, Range
+from irm_symbolic.exact.functions import Monomial, monomial_at
+from irm_symbolic.exact.rationals import Array
+from irm_symbolic.exact.sparse import Polynomial, charted
+from irm_symbolic.symbols.elements import in_common, plainly_zero
+from irm_symbolic.symbols.traces import Field
+
+
+@dataclass(frozen=True, eq=False)
+class Joint:
+    """Entries over a positive denominator. They are integers, unless a symbol occurs."""
+
+    mass: Array
+    denominator: int
+
+    @staticmethod
+    def of(numerators: Array, denominator: int | fmpz_mpoly, field: Field) -> "Joint":
+        if isinstance(denominator, int):
+            return Joint(numerators, denominator)
+        mass, below = field.elements(numerators), field.element(denominator)
+        return Joint(mass, below) if isinstance(below, int) else Joint(mass / below, 1)
+
+
+def mixed(weights: Iterable[Any], tables: Iterable[Array]) -> Array:
+    pairs = list(zip(weights, tables, strict=True))
+    first, *others = [table * w for w, table in pairs if not plainly_zero([w])] or [pairs[0][1] * 0]
+    return np.asarray(sum(others, first))
+
+
+def pooled(joints: Sequence[Joint]) -> Joint:
+    """The sum of the distributions, as the training risk is the sum of the risks."""
+    denominator = math.lcm(*(joint.denominator for joint in joints))
+    return Joint(mixed((denominator // j.denominator for j in joints), (j.mass for j in joints)), denominator)
+
+
+@dataclass(frozen=True, eq=False)
+class PolynomialJoint:
+    """A table for each monomial, over a denominator that is positive on the box."""
+
+    coefficients: dict[Monomial, Array]
+    denominator: Polynomial
+
+    @staticmethod
+    def of(numerators: Array, denominator: int | fmpz_mpoly, field: Field, axes: int) -> "PolynomialJoint":
+        tables: dict[Monomial, Array] = defaultdict(lambda: np.zeros(numerators.size, dtype=object))
+        for index, entry in enumerate(numerators.flat):
+            checkpoint()
+            for monomial, coefficient in field.split(entry, axes).items():
+                tables[monomial][index] = coefficient
+        coefficients = {monomial: table.reshape(numerators.shape) for monomial, table in tables.items()}
+        return PolynomialJoint(coefficients, field.split(denominator, axes))
+
+    def charted(self, axis: int, span: Range) -> "PolynomialJoint":
+        """In terms of the coordinate of a parameter's bounded interval, instead of the parameter itself."""
+        return PolynomialJoint(*charted([self.coefficients, self.denominator], axis, span))
+
+    def at(self, point: Point) -> Joint | None:
+        """The distribution at a point of the closed box. None where the model has no single limit."""
+        checkpoint()
+        below = sum((c * monomial_at(monomial, point) for monomial, c in self.denominator.items()), fmpq(0))
+        if not below:
+            return None
+        weights, denominator = in_common([monomial_at(monomial, point) / below for monomial in self.coefficients])
+        return Joint(mixed(weights, self.coefficients.values()), denominator)

@@ -1,0 +1,105 @@
+"""Cover a set of values of the symbols with pieces, on each of which one run of a computation holds."""
+
+import math
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from irm_symbolic import limits
+from irm_symbolic.budget import OutOfTimeError, checkpoint, seconds_left, time_limit
+from irm_symbolic.exact.boxes import Range
+from irm_symbolic.exact.reals import Real
+from irm_symbolic.exact.smt import UndecidedError
+from irm_symbolic.symbols.lines import Line
+from irm_symbolic.symbols.signs import ZERO, Conjunction
+from irm_symbolic.symbols.spaces import Region, Sample, Space
+from irm_symbolic.symbols.traces import Trace
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Piece(Generic[Result]):
+    """A piece with no sample was not reached in time, or is not known to be empty."""
+
+    conditions: Conjunction
+    sample: Sample | None = None
+    result: Result | None = None
+    is_point: bool = False
+
+    @property
+    def equations(self) -> int:
+        """The more it has, the thinner it is."""
+        return sum(literal.signs == ZERO for literal in self.conditions)
+
+    @property
+    def height(self) -> float:
+        """How long the numbers of its sample are."""
+        point = self.sample and self.sample.rational
+        return sum(abs(int(x.p)) + int(x.q) for x in point) if point else math.inf
+
+
+def grouped(pieces: Sequence[Piece[Result]], key: Callable[[Result], Hashable]) -> list[list[Piece[Result]]]:
+    """By the key of their results, wide ones first. Those with no result make the last group."""
+    groups: dict[Hashable, list[Piece[Result]]] = {}
+    for piece in sorted(pieces, key=lambda piece: (piece.result is None, piece.equations, piece.height)):
+        groups.setdefault(None if piece.result is None else (key(piece.result),), []).append(piece)
+    return list(groups.values())
+
+
+class Explorer:
+    def __init__(self, ranges: Mapping[str, Range]) -> None:
+        self.space = _space(ranges)
+        self._signs: dict[str, int | None] = {}
+
+    def pieces(
+        self, run: Callable[[Trace], Result], within: Conjunction = (), patience: float = math.inf
+    ) -> list[Piece[Result]]:
+        """Run at a sample, then wherever one of the recorded conditions is the first to fail. No two overlap.
+
+        Once a piece of full dimension is done, the rest get `patience` seconds.
+        """
+        pieces: list[Piece[Result]] = []
+        pending = [within]
+        with ExitStack() as stack:
+            for conditions in pending:
+                piece = self._piece(run, conditions) if len(pieces) < limits.PIECES else Piece(conditions)
+                if piece is None:
+                    continue
+                pieces.append(piece)
+                steps = range(len(conditions), len(piece.conditions))
+                pending += [(*piece.conditions[:k], piece.conditions[k].negated) for k in steps]
+                if piece.sample and not piece.equations and patience < seconds_left():
+                    stack.enter_context(time_limit(patience))
+        return pieces
+
+    def region(self, inside: Sequence[Piece[Any]], among: Sequence[Piece[Any]]) -> Region:
+        """A formula that tells some pieces from the rest."""
+        chosen = set(map(id, inside))
+        outside = [piece.conditions for piece in among if id(piece) not in chosen]
+        return self.space.region([piece.conditions for piece in inside], outside)
+
+    def values(self, sample: Sample) -> dict[str, Real]:
+        return dict(zip(self.space.names, sample.coordinates, strict=True))
+
+    def _piece(self, run: Callable[[Trace], Result], conditions: Conjunction) -> Piece[Result] | None:
+        try:
+            checkpoint()
+            if (sample := self.space.find(conditions)) is None:
+                return None
+            result = run(trace := Trace(self.space, sample, self._signs))
+            conditions_met = tuple(dict.fromkeys([*conditions, *trace.close()]))
+            pins = self.space.pins(conditions_met, sample)
+        except (OutOfTimeError, UndecidedError):
+            return Piece(conditions)
+        return Piece(tuple(dict.fromkeys([*conditions_met, *pins])), sample, result, bool(pins))
+
+
+def _space(ranges: Mapping[str, Range]) -> Space:
+    if len(ranges) == 1:
+        return Line(ranges)
+    from irm_symbolic.symbols.solids import Solid  # It loads z3.
+
+    with time_limit(None):
+        return Solid(ranges)

@@ -1,0 +1,69 @@
+"""One formula from the values that a number has on several pieces."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from irm_symbolic.budget import OutOfTimeError, seconds_left, time_limit
+from irm_symbolic.exact.functions import RationalFunction
+from irm_symbolic.exact.reals import Real
+from irm_symbolic.exact.smt import UndecidedError
+from irm_symbolic.symbols.exploration import Explorer, Piece, grouped
+from irm_symbolic.symbols.signs import NON_ZERO, ZERO, Literal, Spelling
+from irm_symbolic.symbols.spaces import Region
+from irm_symbolic.symbols.traces import formula_of
+from irm_symbolic.symbols.values import Envelope, Written, as_element, spelled_value
+
+_SECONDS = 0.5
+
+
+def joined(pieces: Sequence[Piece[Real]], explorer: Explorer) -> Real:
+    """A thin piece on which a wider one's formula is right too takes that formula."""
+    parts: list[tuple[Real, list[Piece[Real]]]] = []
+    for group in grouped(list(map(_evaluated, pieces)), repr):
+        own: list[Piece[Real]] = []
+        for piece in group:
+            hosts = (members for value, members in parts if piece.equations and _agrees(value, piece, explorer))
+            next(hosts, own).append(piece)
+        if own and own[0].result is not None:
+            parts.append((own[0].result, own))
+    if len(parts) == 1:
+        return parts[0][0]
+    return _piecewise([(value, explorer.region(members, pieces)) for value, members in reversed(parts)])
+
+
+def _evaluated(piece: Piece[Real]) -> Piece[Real]:
+    point = piece.sample.rational if piece.is_point and piece.sample else None
+    value = piece.result.at(point) if point and isinstance(piece.result, Envelope) else None
+    return piece if value is None else replace(piece, result=value)
+
+
+def _agrees(value: Real, piece: Piece[Real], explorer: Explorer) -> bool:
+    assert piece.sample and piece.result is not None
+    if piece.is_point and (point := piece.sample.rational):
+        return isinstance(value, Envelope) and value.at(point) == piece.result
+    first, second = as_element(value), as_element(piece.result)
+    if first is None or second is None:
+        return False
+    wide, error = formula_of(first), formula_of(first) - formula_of(second)
+    if not isinstance(error, RationalFunction):
+        return False
+    faults = [Literal.of([error.numerator], NON_ZERO)]
+    faults += [Literal.of([wide.denominator], ZERO)] if isinstance(wide, RationalFunction) else []
+    with time_limit(min(seconds_left(), _SECONDS)), suppress(UndecidedError, OutOfTimeError):
+        return not any(
+            fault.holds(piece.sample.sign) or explorer.space.find((*piece.conditions, fault)) for fault in faults
+        )
+    return False
+
+
+def _piecewise(parts: Sequence[tuple[Real, Region]]) -> Real:
+    """The regions are disjoint, and the last is all that the others leave."""
+
+    def spelled(spelling: Spelling) -> str:
+        *first, last = [(spelled_value(value, spelling), region.spelled(spelling)) for value, region in parts]
+        if spelling.is_for_people:
+            return "; ".join([*(f"{value} if {region}" for value, region in first), f"else {last[0]}"])
+        return f"Piecewise({', '.join(f'({value}, {region})' for value, region in [*first, (last[0], 'True')])})"
+
+    return Written(parts[0][1].names, spelled)

@@ -1,0 +1,135 @@
+"""The ranges of several symbols. Simple points are tried first, and z3 decides the rest or gives up."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from itertools import islice
+from math import prod
+from typing import Any
+
+import z3
+from flint import fmpq, fmpq_poly, fmpz_mpoly
+
+from irm_symbolic.budget import OutOfTimeError
+from irm_symbolic.exact import dense, smt
+from irm_symbolic.exact.algebraic import Algebraic, real_roots
+from irm_symbolic.exact.bernstein import to_bernstein
+from irm_symbolic.exact.boxes import Range, box_of, sample_points, uncharted
+from irm_symbolic.exact.functions import terms_of
+from irm_symbolic.exact.sums import Sum
+from irm_symbolic.symbols.signs import NON_ZERO, ZERO, Conjunction, Literal, Signs
+from irm_symbolic.symbols.spaces import Region, Sample, Space
+
+_TRIES = 60
+_BERNSTEIN_ENTRIES = 5_000
+_TIDYING_SECONDS = 0.3
+
+
+class Solid(Space):
+    def __init__(self, ranges: Mapping[str, Range]) -> None:
+        super().__init__(ranges)
+        self._box = box_of(self.ranges)
+        self._variables, self._inside = smt.variables_in("t", self.ranges)
+        self._formula = cache(self._formula_of)
+        points = (
+            p for p in sample_points(self._box) if all(i.low < x < i.high for x, i in zip(p, self._box, strict=True))
+        )
+        self._simple = [Sample.at(uncharted(point, self.ranges)) for point in islice(points, _TRIES)]
+
+    def find(self, conditions: Conjunction) -> Sample | None:
+        if not any(literal.signs == ZERO for literal in conditions):
+            for sample in self._simple:
+                if all(literal.holds(sample.sign) for literal in reversed(conditions)):
+                    return sample
+        model = smt.solve([*self._inside, *map(self._formula, conditions)])
+        return None if model is None else self._sample(model)
+
+    def constant_sign(self, polynomial: fmpz_mpoly) -> int | None:
+        """Bernstein coefficients of one sign prove it, unless a face that belongs to the box has only zeros."""
+        terms = terms_of(polynomial, len(self._box))
+        shape, sign = dense.shape_for(terms), self._simple[0].sign(polynomial)
+        if any(sample.sign(polynomial) != sign for sample in self._simple[1:8]) or not sign:
+            return None
+        used = [span for span, size in zip(self.ranges, shape, strict=True) if size > 1]
+        if prod(shape) <= _BERNSTEIN_ENTRIES and all(span.is_bounded for span in used):
+            coefficients = to_bernstein(dense.from_terms(terms, shape, fmpq(0)), self._box) * sign
+            if all(c > 0 for c in coefficients.flat):
+                return sign
+        return sign if self._is_empty([self._formula(Literal.of([polynomial], ZERO))]) else None
+
+    def is_few_points(self, conditions: Conjunction, sample: Sample) -> bool:
+        if sum(len(literal.polynomials) for literal in conditions if literal.signs == ZERO) < len(self.names):
+            return False
+        elsewhere = [
+            x != z3.RealVal(str(value)) for x, value in zip(self._variables, sample.rational or (), strict=True)
+        ]
+        return self._is_empty([z3.Or(elsewhere), *map(self._formula, conditions)])
+
+    def region(self, inside: Sequence[Conjunction], outside: Sequence[Conjunction]) -> Region:
+        """Widen each conjunction for as long as it stays clear of the outside, and drop those that add nothing."""
+        forbidden, kept = self._union(outside), list[Conjunction]()
+        for conditions in sorted(inside, key=len):
+            if not self._is_empty([z3.Not(self._union(kept)), *map(self._formula, conditions)]):
+                kept.append(self._widened(conditions, forbidden))
+        for conditions in list(kept):
+            others = [other for other in kept if other is not conditions]
+            if self._is_empty([z3.Not(self._union(others)), *map(self._formula, conditions)]):
+                kept = others
+        return Region(self.names, lambda s: s.any_of([s.all_of([part.spelled(s) for part in c]) for c in kept]))
+
+    def _widened(self, conditions: Conjunction, forbidden: Any) -> Conjunction:
+        for literal in sorted(conditions, key=lambda literal: -len(literal.key)):
+            for weaker in _weakenings(literal):
+                wider = tuple(part for other in conditions for part in (weaker if other is literal else (other,)))
+                if self._is_empty([forbidden, *map(self._formula, wider)]):
+                    conditions = wider
+                    break
+        return conditions
+
+    def _is_empty(self, constraints: list[Any]) -> bool:
+        """False unless z3 proves it at once."""
+        with suppress(smt.UndecidedError, OutOfTimeError):
+            return smt.solve([*self._inside, *constraints], _TIDYING_SECONDS) is None
+        return False
+
+    def _union(self, parts: Sequence[Conjunction]) -> Any:
+        return z3.Or([z3.And([self._formula(literal) for literal in conditions]) for conditions in parts])
+
+    def _formula_of(self, literal: Literal) -> Any:
+        first, *others = map(self._expression, literal.polynomials)
+        if literal.signs in (ZERO, NON_ZERO):
+            vanish = z3.And([value == 0 for value in (first, *others)])
+            return vanish if literal.signs == ZERO else z3.Not(vanish)
+        return _has_sign(first, literal.signs)
+
+    def _expression(self, polynomial: fmpz_mpoly) -> Any:
+        return smt.expression(terms_of(polynomial, len(self._box)), self._variables)
+
+    def _sample(self, model: Any) -> Sample:
+        coordinates = tuple(_exact(model.eval(variable, model_completion=True)) for variable in self._variables)
+
+        def sign(polynomial: fmpz_mpoly) -> int:
+            value = self._expression(polynomial)
+            return int(z3.is_true(model.eval(value > 0))) - int(z3.is_true(model.eval(value < 0)))
+
+        sample = Sample(coordinates, sign)
+        return Sample.at(sample.rational) if sample.rational else sample
+
+
+def _has_sign(value: Any, signs: Signs) -> Any:
+    if 0 in signs:
+        return value >= 0 if 1 in signs else value <= 0
+    return value > 0 if 1 in signs else value < 0
+
+
+def _weakenings(literal: Literal) -> Iterator[Conjunction]:
+    yield ()
+    if len(literal.signs) == 1 and literal.signs != ZERO:
+        yield from ((Literal.of(literal.polynomials, signs),) for signs in (NON_ZERO, literal.signs | ZERO))
+
+
+def _exact(value: Any) -> Sum | Algebraic:
+    if z3.is_rational_value(value):
+        return Sum(fmpq(value.as_string()))
+    roots = real_roots(fmpq_poly([fmpq(c.as_string()) for c in value.poly()]))
+    return next(root for root in roots if smt.is_same(value, root.constant if isinstance(root, Sum) else root))
