@@ -171,7 +171,8 @@ def _has_regular_faces(root: Patch, axis: int) -> bool:
     """Whether the denominator is sure to stay positive inside the two end faces of a variable."""
     interval = root.box[axis]
     open_ends = [0] * interval.low_open + [-1] * interval.high_open
-    return all(c >= 0 for c in root.bottom.take(open_ends, axis).flat)
+    faces = (root.bottom.take([end], axis) for end in open_ends)
+    return all(any(face.flat) and all(c >= 0 for c in face.flat) for face in faces)
 
 
 def _on_faces(quotient: Quotient, axis: int) -> Iterator[Supremum[Peak]]:

@@ -12,6 +12,7 @@ from irm_symbolic.budget import checkpoint
 Floats: TypeAlias = NDArray[np.float64]
 TINY = 1e-300
 _NEWTON_STEPS = 25
+_NOISE = 1e-14
 
 
 class Game(ABC):
@@ -36,19 +37,24 @@ class Game(ABC):
         """Follow the central path of a logarithmic barrier by Newton's method.
 
         The weights stay positive. That matters: on a point that only lightly weighted domains reach, their
-        ratios alone set the prediction.
+        ratios alone set the prediction. Rounding can spoil the end of the path, so its best point is taken.
         """
-        weights = np.full(self.domains, 1 / self.domains)
-        with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
-            for barrier in 10.0 ** -np.arange(2, 16):
-                for _ in range(_NEWTON_STEPS):
-                    checkpoint()
-                    moved, gain = self._newton_step(weights, barrier)
-                    if not (moved > 0).all():
-                        return weights
-                    weights = moved
-                    if gain < barrier / 100:
-                        break
+        path = [np.full(self.domains, 1 / self.domains)]
+        with np.errstate(all="ignore"):
+            with suppress(np.linalg.LinAlgError):
+                for barrier in 10.0 ** -np.arange(2, 16):
+                    path.append(self._centred(path[-1], barrier))
+            return min(reversed(path), key=lambda weights: max(self.regret(weights), _NOISE))
+
+    def _centred(self, weights: Floats, barrier: float) -> Floats:
+        for _ in range(_NEWTON_STEPS):
+            checkpoint()
+            moved, gain = self._newton_step(weights, barrier)
+            if not (moved > 0).all():
+                break
+            weights = moved
+            if gain < barrier / 100:
+                break
         return weights
 
     def _newton_step(self, weights: Floats, barrier: float) -> tuple[Floats, float]:

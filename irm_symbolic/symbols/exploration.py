@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Generic, TypeVar
 
 from irm_symbolic import limits
@@ -51,6 +52,7 @@ def grouped(pieces: Sequence[Piece[Result]], key: Callable[[Result], Hashable]) 
 class Explorer:
     def __init__(self, ranges: Mapping[str, Range]) -> None:
         self.space = _space(ranges)
+        self._region = cache(self.space.region)
         self._signs: dict[str, int | None] = {}
 
     def pieces(
@@ -77,8 +79,8 @@ class Explorer:
     def region(self, inside: Sequence[Piece[Any]], among: Sequence[Piece[Any]]) -> Region:
         """A formula that tells some pieces from the rest."""
         chosen = set(map(id, inside))
-        outside = [piece.conditions for piece in among if id(piece) not in chosen]
-        return self.space.region([piece.conditions for piece in inside], outside)
+        sides = (frozenset(p.conditions for p in among if (id(p) in chosen) == side) for side in (True, False))
+        return self._region(*(tuple(sorted(side, key=repr)) for side in sides))
 
     def values(self, sample: Sample) -> dict[str, Real]:
         return dict(zip(self.space.names, sample.coordinates, strict=True))

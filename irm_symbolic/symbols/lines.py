@@ -36,7 +36,7 @@ class _Cell:
         return self.low is self.high and self.low is not None
 
     def meets(self, conditions: Conjunction) -> bool:
-        return all(literal.holds(self.sample.sign) for literal in conditions)
+        return self.sample.meets(conditions)
 
 
 class Line(Space):

@@ -27,9 +27,10 @@ def joined(pieces: Sequence[Piece[Real]], explorer: Explorer) -> Real:
             next(hosts, own).append(piece)
         if own and own[0].result is not None:
             parts.append((own[0].result, own))
-    if len(parts) == 1:
-        return parts[0][0]
-    return _piecewise([(value, explorer.region(members, pieces)) for value, members in reversed(parts)])
+    (usual, _), *others = parts
+    return (
+        _piecewise([(value, explorer.region(members, pieces)) for value, members in others], usual) if others else usual
+    )
 
 
 def _evaluated(piece: Piece[Real]) -> Piece[Real]:
@@ -52,18 +53,17 @@ def _agrees(value: Real, piece: Piece[Real], explorer: Explorer) -> bool:
     faults += [Literal.of([wide.denominator], ZERO)] if isinstance(wide, RationalFunction) else []
     with time_limit(min(seconds_left(), _SECONDS)), suppress(UndecidedError, OutOfTimeError):
         return not any(
-            fault.holds(piece.sample.sign) or explorer.space.find((*piece.conditions, fault)) for fault in faults
+            piece.sample.satisfies(fault) or explorer.space.find((*piece.conditions, fault)) for fault in faults
         )
     return False
 
 
-def _piecewise(parts: Sequence[tuple[Real, Region]]) -> Real:
-    """The regions are disjoint, and the last is all that the others leave."""
-
+def _piecewise(parts: Sequence[tuple[Real, Region]], otherwise: Real) -> Real:
     def spelled(spelling: Spelling) -> str:
-        *first, last = [(spelled_value(value, spelling), region.spelled(spelling)) for value, region in parts]
+        pairs = [(spelled_value(value, spelling), region.spelled(spelling)) for value, region in parts]
+        last = spelled_value(otherwise, spelling)
         if spelling.is_for_people:
-            return "; ".join([*(f"{value} if {region}" for value, region in first), f"else {last[0]}"])
-        return f"Piecewise({', '.join(f'({value}, {region})' for value, region in [*first, (last[0], 'True')])})"
+            return "; ".join([*(f"{value} if {region}" for value, region in pairs), f"else {last}"])
+        return f"Piecewise({', '.join(f'({value}, {region})' for value, region in [*pairs, (last, 'True')])})"
 
     return Written(parts[0][1].names, spelled)

@@ -62,10 +62,10 @@ class Spelling:
         )
 
     def all_of(self, parts: Sequence[str]) -> str:
-        return (" and " if self.is_for_people else " & ").join(parts) or ("always" if self.is_for_people else "True")
+        return (" and " if self.is_for_people else " & ").join(parts) or ("always" if self.is_for_people else "true")
 
     def any_of(self, parts: Sequence[str]) -> str:
-        return (", or " if self.is_for_people else " | ").join(parts) or ("never" if self.is_for_people else "False")
+        return (", or " if self.is_for_people else " | ").join(parts) or ("never" if self.is_for_people else "false")
 
     def _power(self, text: str, power: int) -> str:
         return text if power == 1 else f"{text}{'^' if self.is_for_people else '**'}{power}"
@@ -79,7 +79,7 @@ class Spelling:
 class Literal:
     """One polynomial has one of the `signs`. Of several polynomials it says that all are zero, or that not all are."""
 
-    polynomials: tuple[fmpz_mpoly, ...] = field(compare=False)
+    polynomials: tuple[fmpz_mpoly, ...] = field(compare=False, repr=False)
     signs: Signs
     key: str
 

@@ -30,19 +30,17 @@ class Solid(Space):
         super().__init__(ranges)
         self._box = box_of(self.ranges)
         self._variables, self._inside = smt.variables_in("t", self.ranges)
-        self._formula = cache(self._formula_of)
+        self._formula, self._known = cache(self._formula_of), list[Sample]()
         points = (
             p for p in sample_points(self._box) if all(i.low < x < i.high for x, i in zip(p, self._box, strict=True))
         )
         self._simple = [Sample.at(uncharted(point, self.ranges)) for point in islice(points, _TRIES)]
 
     def find(self, conditions: Conjunction) -> Sample | None:
-        if not any(literal.signs == ZERO for literal in conditions):
-            for sample in self._simple:
-                if all(literal.holds(sample.sign) for literal in reversed(conditions)):
-                    return sample
-        model = smt.solve([*self._inside, *map(self._formula, conditions)])
-        return None if model is None else self._sample(model)
+        sample = next((sample for sample in self._simple if sample.meets(conditions)), None)
+        if sample is None and (model := smt.solve([*self._inside, *map(self._formula, conditions)])) is not None:
+            self._known.append(sample := self._sample(model))
+        return sample
 
     def constant_sign(self, polynomial: fmpz_mpoly) -> int | None:
         """Bernstein coefficients of one sign prove it, unless a face that belongs to the box has only zeros."""
@@ -68,20 +66,22 @@ class Solid(Space):
     def region(self, inside: Sequence[Conjunction], outside: Sequence[Conjunction]) -> Region:
         """Widen each conjunction for as long as it stays clear of the outside, and drop those that add nothing."""
         forbidden, kept = self._union(outside), list[Conjunction]()
+        barred = [s for s in (*self._simple, *self._known) if s.rational and any(map(s.meets, outside))]
         for conditions in sorted(inside, key=len):
-            if not self._is_empty([z3.Not(self._union(kept)), *map(self._formula, conditions)]):
-                kept.append(self._widened(conditions, forbidden))
+            if not kept or not self._is_empty([z3.Not(self._union(kept)), *map(self._formula, conditions)]):
+                kept.append(self._widened(conditions, forbidden, barred))
         for conditions in list(kept):
             others = [other for other in kept if other is not conditions]
-            if self._is_empty([z3.Not(self._union(others)), *map(self._formula, conditions)]):
+            if others and self._is_empty([z3.Not(self._union(others)), *map(self._formula, conditions)]):
                 kept = others
         return Region(self.names, lambda s: s.any_of([s.all_of([part.spelled(s) for part in c]) for c in kept]))
 
-    def _widened(self, conditions: Conjunction, forbidden: Any) -> Conjunction:
+    def _widened(self, conditions: Conjunction, forbidden: Any, barred: Sequence[Sample]) -> Conjunction:
+        """`barred` are points known to be forbidden, which settle most attempts without z3."""
         for literal in sorted(conditions, key=lambda literal: -len(literal.key)):
             for weaker in _weakenings(literal):
                 wider = tuple(part for other in conditions for part in (weaker if other is literal else (other,)))
-                if self._is_empty([forbidden, *map(self._formula, wider)]):
+                if not any(s.meets(wider) for s in barred) and self._is_empty([forbidden, *map(self._formula, wider)]):
                     conditions = wider
                     break
         return conditions
@@ -109,8 +109,11 @@ class Solid(Space):
         coordinates = tuple(_exact(model.eval(variable, model_completion=True)) for variable in self._variables)
 
         def sign(polynomial: fmpz_mpoly) -> int:
-            value = self._expression(polynomial)
-            return int(z3.is_true(model.eval(value > 0))) - int(z3.is_true(model.eval(value < 0)))
+            value = model.eval(self._expression(polynomial))
+            for answer, claim in ((0, value == 0), (1, value > 0), (-1, value < 0)):
+                if z3.is_true(z3.simplify(claim)):
+                    return answer
+            raise smt.UndecidedError
 
         sample = Sample(coordinates, sign)
         return Sample.at(sample.rational) if sample.rational else sample

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from flint import fmpq, fmpz_mpoly
 
@@ -19,10 +19,19 @@ class Sample:
 
     coordinates: tuple[Sum | Algebraic, ...]
     sign: Callable[[fmpz_mpoly], int]
+    _truths: dict[Literal, bool] = field(default_factory=dict)
 
     @staticmethod
     def at(point: Point) -> "Sample":
         return Sample(tuple(map(Sum, point)), lambda polynomial: Sum(value_at(polynomial, point)).sign)
+
+    def satisfies(self, literal: Literal) -> bool:
+        if literal not in self._truths:
+            self._truths[literal] = literal.holds(self.sign)
+        return self._truths[literal]
+
+    def meets(self, conditions: Conjunction) -> bool:
+        return all(map(self.satisfies, reversed(conditions)))
 
     @property
     def rational(self) -> tuple[fmpq, ...] | None:

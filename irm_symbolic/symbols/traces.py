@@ -101,7 +101,7 @@ class Trace(Field):
 
     def decide(self, polynomials: list[fmpz_mpoly], signs: Signs) -> bool:
         literal = Literal.of(polynomials, signs)
-        holds = literal.holds(self.sample.sign)
+        holds = self.sample.satisfies(literal)
         if self._is_recording and (len(polynomials) > 1 or not self.constant_sign(polynomials[0])):
             self.path[literal if holds else literal.negated] = None
         return holds

@@ -92,8 +92,13 @@ class ClassBox:
         if predictor.radius is None:
             return fmpq(0)
         table = self.source.table
-        size = self._supremum(sum([*table[0] ** 2, *table[:-1, -1] ** 2, *table.diagonal()], fmpq(len(table) * 2)))
-        return None if size.value is INFINITY else predictor.radius * size.value.bounds()[1]
+        size = sum([*table[0] ** 2, *table[:-1, -1] ** 2, *table.diagonal()], fmpq(len(table) * 2))
+        ((top, bottom),), box = self._dense([size]), self.source.box
+        ceiling = Patch(to_bernstein(top, box), to_bernstein(bottom, box), box).ceiling
+        if ceiling is None and all(span.is_bounded for span in self.source.ranges.values()):
+            largest = self._supremum(size).value
+            ceiling = None if largest is INFINITY else largest.bounds()[1]
+        return None if ceiling is None else predictor.radius * ceiling
 
     def _supremum(self, function: Scalar) -> Supremum[Peak]:
         ((top, bottom),) = self._dense([function])

@@ -1,0 +1,128 @@
+"""A symbolic answer, evaluated at a point, is the answer of --set there. Set IRM_SEEDS to run more cases."""
+
+import json
+import re
+from itertools import count, product
+from random import Random
+
+import pytest
+import sympy
+from gaussian_reference import Generator
+from sympy import Rational
+from test_against_reference import SEEDS, VALIDATOR
+
+import irm_symbolic
+
+NUMBERS = [
+    *(f"{method}.{risk}" for method in ("bilevel", "erm") for risk in ("train_risk", "ood_risk")),
+    *("erm.risks.train0", "ood.risk", "gap"),
+]
+
+
+def finite_scenario(seed, kind, symbols):
+    random = Random(f"{seed} {kind} {symbols}")
+    observed = ["X0", "X1"][: random.choice([1, 2, 2, 2])]
+    order = random.sample(names := ["Y", *observed], len(names))
+    stable = random.sample(observed, random.randint(0, len(observed)))
+    order.sort(key=lambda name: kind == "stable" and (name not in stable, name != "Y"))
+    pool = ["0", "1/2", "1/4", "1/4", "1", *symbols, f"1 - {symbols[0]}", f"{symbols[-1]}/2"]
+
+    def equation(name):
+        def chance(parents):
+            if not parents:
+                return random.choice(pool)
+            return f"(({chance(parents[1:])}) if {parents[0]} else ({chance(parents[1:])}))"
+
+        return f"bernoulli({chance([parent for parent in order[: order.index(name)] if random.random() < 0.7])})"
+
+    document = {"target": "Y", "observed": observed, "model": {name: equation(name) for name in order}}
+    movable = [name for name in order if kind != "stable" or name != "Y"]
+    if kind == "box":
+        moved = random.choice(order)
+        document["model"][moved] = f"xor({equation(moved)}, bernoulli(q))"
+        document["domains"] = {"vary": {"q": random.choice(["[0, 1]", "(0, 1/2)"])}}
+    elif kind == "stable":
+        document["domains"] = {"stable": stable}
+    for role, count in (("train", random.choice([1, 2, 2])), ("test", random.choice([0, 1]))):
+        shifted = (random.choice(movable) for _ in range(count))
+        changes = ({"q": random.choice(pool)} if kind == "box" else {name: equation(name)} for name in shifted)
+        document[role] = {f"{role}{k}": change for k, change in enumerate(changes)}
+    document["loss"] = random.choice(["square", "square", "cross-entropy"]) if len(symbols) == 1 else "square"
+    return document | {"features": random.choice(["subsets", "subsets", "all"])}
+
+
+def with_symbols(generate, seed, symbols, span):
+    """The first scenario for this seed that uses them all."""
+    for document in (generate(f"{seed} {attempt}") for attempt in count()):
+        if all(re.search(rf"\b{name}\b", json.dumps(document)) for name in symbols):
+            document["parameters"] = document.get("parameters", {}) | dict.fromkeys(symbols, span)
+            return json.dumps(document, indent=1)
+
+
+def evaluated(text, point):
+    return sympy.sympify(text, locals={name: sympy.Symbol(name, real=True) for name in point}).subs(
+        {sympy.Symbol(name, real=True): x for name, x in point.items()}, simultaneous=True
+    )
+
+
+def field(tree, path):
+    for key in path.split("."):
+        tree = tree and tree[key]
+    return tree
+
+
+def assert_agrees_with_set(text, symbols, grid, write):
+    path = write(text)
+    result = irm_symbolic.check(irm_symbolic.load(path), timeout=100).to_dict()
+    VALIDATOR.validate(result)
+    random = Random(text)
+    points = [dict(zip(symbols, x, strict=True)) for x in product(grid, repeat=len(symbols))]
+    points = random.sample(points, min(len(points), 8))
+    points += [{name: Rational(random.randint(1, 96), 97) for name in symbols} for _ in range(2)]
+    for case in result["cases"]:
+        sample = {name: sympy.sympify(x["exact"]) for name, x in (case["sample"] or {}).items()}
+        if sample and all(x.is_Rational for x in sample.values()):
+            assert evaluated(case["when"], sample)
+            points.append(sample)
+    for point in points:
+        (case,) = [case for case in result["cases"] if evaluated(case["when"], point)]
+        plain = irm_symbolic.check(irm_symbolic.load(path, point)).to_dict()
+        assert case["verdict"] in (plain["verdict"], "undecided"), point
+        if case["invariances"]["equal"] is None:
+            continue
+        for name, condition in case["conditions"].items():
+            assert condition["holds"] == plain["conditions"][name]["holds"], point
+        for key in ("train", "all"):
+            ours, theirs = ([m["name"] for m in tree["invariances"][key]["maps"]] for tree in (case, plain))
+            assert ours == theirs, point
+        for key in NUMBERS:
+            ours, theirs = field(case, key), field(plain, key)
+            assert ours or not theirs or case["unfinished"], (key, point)
+            if ours and ours["exact"] and theirs:
+                value = float(evaluated(ours["exact"], point))
+                low, high = (float(sympy.sympify(theirs["exact"] or theirs[side])) for side in ("lower", "upper"))
+                assert low - 1e-12 <= value <= high + 1e-12, (key, point)
+
+
+RUNS = [(seed, symbols) for symbols, share in (("a", 3), ("ab", 10)) for seed in SEEDS[: len(SEEDS) // share]]
+
+
+@pytest.mark.parametrize("kind", ["listed", "box", "stable"])
+@pytest.mark.parametrize(("seed", "symbols"), RUNS)
+def test_finite_cases_agree_with_set(seed, symbols, kind, write):
+    text = with_symbols(lambda seed: finite_scenario(seed, kind, symbols), seed, symbols, "[0, 1]")
+    assert_agrees_with_set(text, symbols, [Rational(k, 4) for k in range(5)], write)
+
+
+@pytest.mark.parametrize("kind", ["listed", "box", "unbounded", "stable"])
+@pytest.mark.parametrize(("seed", "symbols"), RUNS)
+def test_gaussian_cases_agree_with_set(seed, symbols, kind, write):
+    text = with_symbols(lambda seed: Generator(seed, kind, symbols=symbols).document(), seed, symbols, "[0, 2]")
+    assert_agrees_with_set(text, symbols, [Rational(k, 2) for k in range(5)], write)
+
+
+@pytest.mark.parametrize("kind", ["listed", "stable"])
+@pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 10])
+def test_class_conditional_cases_agree_with_set(seed, kind, write):
+    text = with_symbols(lambda seed: Generator(seed, kind, True, "a").document(), seed, "a", "[0, 2]")
+    assert_agrees_with_set(text, "a", [Rational(k, 2) for k in range(5)], write)
