@@ -1,13 +1,17 @@
+import json
+from importlib.resources import files
 from itertools import count
 from pathlib import Path
 from textwrap import dedent
 
+import jsonschema
 import pytest
 
 import irm_symbolic
 from irm_symbolic.commands.main import main
 
 SHARED = Path(__file__).parents[2] / "shared"
+CONDITIONAL = json.loads(files("irm_symbolic.report").joinpath("conditional.schema.json").read_text("utf-8"))
 
 
 @pytest.fixture
@@ -27,6 +31,19 @@ def write(tmp_path):
 def check(write):
     """The JSON of `check` on a scenario's text."""
     return lambda text, **overrides: irm_symbolic.check(irm_symbolic.load(write(text), overrides)).to_dict()
+
+
+@pytest.fixture
+def conditional(write):
+    """The JSON of `conditional`, held to its schema."""
+
+    def conditional(text, given):
+        result = irm_symbolic.conditional(irm_symbolic.load(write(text)), given)
+        jsonschema.validate(tree := result.to_dict(), CONDITIONAL)
+        assert result.report()
+        return tree
+
+    return conditional
 
 
 @pytest.fixture

@@ -23,8 +23,26 @@ def table(rows):
     return with_z(f"{{values: [u, v], given: [Y], table: {rows}}}")
 
 
+def gaussian(x="Y + normal(p, var=1)", y="normal(0, var=1)", **keys):
+    return scenario(**{"model": f"{{Y: '{y}', X: '{x}'}}"} | keys)
+
+
 ALIASES = "".join(f"k{n + 1}: &k{n + 1} [{', '.join([f'*k{n}'] * 10)}]\n" for n in range(6))
 FAULTS = {
+    "square of a Gaussian": (gaussian("Y^2 + p"), '"Y^2 + p" is nonlinear in a Gaussian variable', "choice(grid("),
+    "Gaussian in a variance": (gaussian("normal(p, var=Y)"), "nonlinear", "on a grid"),
+    "coin among Gaussians": (gaussian("Y + bernoulli(p)"), "finite noise", "on a grid"),
+    "unnamed variance": (gaussian("normal(Y, p)"), "ambiguous", "sd="),
+    "negative variance": (gaussian("normal(Y, var=p - 1)"), "a variance is -9/10", "0 or more"),
+    "nonlinear map": (gaussian(features="{maps: {m: abs(X)}}"), "nonlinear", "affine"),
+    "all Gaussian maps": (gaussian(features="all"), "needs a finite X", "`linear`"),
+    "Gaussian cross-entropy": (gaussian(loss="cross-entropy"), "does not support", "square"),
+    "Gaussian outside E": (gaussian(domains="{stable: [X]}"), 'no one P(Y | X) fits "a" and "b"', "`stable`"),
+    "two covariances": (gaussian("normal(p, var=1 + Y)", "bernoulli(1/2)"), "more of", "one covariance"),
+    "three classes": (gaussian(y="choice(0, 1, 2)"), "has 2 values", "on a grid"),
+    "class without noise": (gaussian("Y + normal(p, var=0)", "bernoulli(1/2)"), "fixed by the class", "noise"),
+    "range in a domain": (scenario(train="{a: {p: [0, 1]}}"), "range inside a domain", "under `parameters`"),
+    "idle symbol": (scenario(parameters="{p: [0, 1]}"), "changes nothing", "one domain"),
     "row sum": (table("{0: [0.33, 0.66], 1: [1, 0]}"), "P(Z | Y=0), the row sums to 99/100", "[1/3, rest]"),
     "missing row": (table("{0: [1, 0]}"), "no row for Y=1", "`else`"),
     "row for no value": (table("{0: u, 1: u, 2: v}"), '"2" is not a value of "Y"', "0, 1"),

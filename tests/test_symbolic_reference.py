@@ -43,20 +43,21 @@ def finite_scenario(seed, kind, symbols):
         document["domains"] = {"vary": {"q": random.choice(["[0, 1]", "(0, 1/2)"])}}
     elif kind == "stable":
         document["domains"] = {"stable": stable}
-    for role, count in (("train", random.choice([1, 2, 2])), ("test", random.choice([0, 1]))):
-        shifted = (random.choice(movable) for _ in range(count))
+    for role, size in (("train", random.choice([1, 2, 2])), ("test", random.choice([0, 1]))):
+        shifted = (random.choice(movable) for _ in range(size))
         changes = ({"q": random.choice(pool)} if kind == "box" else {name: equation(name)} for name in shifted)
         document[role] = {f"{role}{k}": change for k, change in enumerate(changes)}
     document["loss"] = random.choice(["square", "square", "cross-entropy"]) if len(symbols) == 1 else "square"
-    return document | {"features": random.choice(["subsets", "subsets", "all"])}
+    return document | {"features": random.choice(["subsets", "subsets", "all"]) if len(symbols) == 1 else "subsets"}
 
 
 def with_symbols(generate, seed, symbols, span):
     """The first scenario for this seed that uses them all."""
-    for document in (generate(f"{seed} {attempt}") for attempt in count()):
-        if all(re.search(rf"\b{name}\b", json.dumps(document)) for name in symbols):
-            document["parameters"] = document.get("parameters", {}) | dict.fromkeys(symbols, span)
-            return json.dumps(document, indent=1)
+    documents = (generate(f"{seed} {attempt}") for attempt in count())
+    document = next(d for d in documents if all(re.search(rf"\b{name}\b", json.dumps(d)) for name in symbols))
+    return json.dumps(
+        document | {"parameters": document.get("parameters", {}) | dict.fromkeys(symbols, span)}, indent=1
+    )
 
 
 def evaluated(text, point):

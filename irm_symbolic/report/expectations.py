@@ -72,7 +72,8 @@ class Expected:
         holds = _matches(value, found)
         if self.number is not None and isinstance(found, Quantity):
             holds = _is_equal(self.number, found.value)
-        if not is_decided and not holds and _is_open(found):
+        may_move = self.keys[0] == "cases" and any(case["verdict"] == "undecided" for case in tree["cases"])
+        if not is_decided and not holds and (may_move or _is_open(found)):
             holds = None
         return Outcome(self.line, _shown(value), _shown(found), holds)
 

@@ -39,7 +39,7 @@ class Game(ABC):
         The weights stay positive. That matters: on a point that only lightly weighted domains reach, their
         ratios alone set the prediction. Rounding can spoil the end of the path, so its best point is taken.
         """
-        path = [np.full(self.domains, 1 / self.domains)]
+        path: list[Floats] = [np.full(self.domains, 1 / self.domains)]
         with np.errstate(all="ignore"):
             with suppress(np.linalg.LinAlgError):
                 for barrier in 10.0 ** -np.arange(2, 16):
