@@ -17,4 +17,5 @@ expect:                            # At g = 1 the mechanism of X2 does not shift
   cases:
     0: {when: g != 1, verdict: optimal, invariances.train.maps: [[X1]], bilevel: {train_risk: 2, ood_risk: 1}}
     1: {when: g = 1, verdict: not-optimal, invariances.train.maps: [[X1], [X1, X2]], invariances.all.maps: [[X1]]}
+    0.erm.ood_risk: Piecewise((1, Eq(g, -1)), (oo, True))    # At g = -1 the two pulls towards X2 cancel.
     1.bilevel: {train_risk: 1, ood_risk: oo}

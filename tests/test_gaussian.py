@@ -217,3 +217,23 @@ def test_an_unbounded_shift_of_the_class_means(check):
     assert (result["verdict"], result["erm"]["ood_risk"]["exact"]) == ("optimal", "oo")
     assert exact(result["erm"]["worst_domain"]["parameters"]) == {"mu": "-oo"}
     assert check(text + "    loss: zero-one")["ood"]["risk"]["approx"] == pytest.approx(ndtr(-1))
+
+
+ONE_INPUT = "target: Y\nmodel: {Y: rademacher(1/2), X: 'normal(m*Y, var=%s)'}\ntrain: {a: {m: 1}}\n"
+
+
+@pytest.mark.parametrize("loss", ["cross-entropy", "zero-one"])
+@pytest.mark.parametrize("variance", ["1e-8", "1e-40", "1e-100"])
+def test_classes_that_are_far_apart_have_a_tiny_risk(variance, loss, check):
+    result = check(ONE_INPUT % variance + f"loss: {loss}")
+    assert result["verdict"] == "optimal"
+    assert sympy.Rational(result["ood"]["risk"]["upper"]) < 1e-30
+
+
+def test_a_predictor_that_is_bayes_at_its_worst_corner_is_optimal(check):
+    assert check(ONE_INPUT % 1 + "domains: {vary: {m: [1, 2]}}")["verdict"] == "optimal"
+
+
+def test_even_odds_attain_log_2_under_6(check):
+    risk = check(ONE_INPUT % 1 + "domains: {stable: [X]}\npredictors: {p: 0}")["predictors"]["p"]["ood_risk"]
+    assert (risk["exact"], risk["attained"]) == ("log(2)", True)

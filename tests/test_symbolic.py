@@ -98,3 +98,22 @@ def test_a_gaussian_conditional_has_a_case_where_the_covariance_is_singular(cond
     generic, singular = conditional(text, "X1")["cases"]
     assert (generic["when"], singular["when"]) == ("Ne(s, 0)", "Eq(s, 0)")
     assert exact(singular["domains"]["only"]["free_directions"]) == [{"intercept": "0", "coefficients": {"X1": "1"}}]
+
+
+def test_an_equation_of_a_case_removes_a_symbol_from_its_logarithms(check):
+    result = check(TWO_BITS % ("{alpha: '(0, 1/2)', b: '(0, 1)'}", "1/10", "b") + "    loss: cross-entropy")
+    assert (whens(result, "optimal"), whens(result, "not-optimal")) == (["Ne(b, 1/10)"], ["Eq(b, 1/10)"])
+    assert "b" not in result["cases"][1]["bilevel"]["train_risk"]["exact"]
+
+
+def test_a_risk_keeps_its_value_at_an_isolated_point(check):
+    result = check("""
+        target: Y
+        parameters: {c: [0, 2]}
+        model: {X: 'normal(0, var=1)', Y: 'normal(c*X, var=1)'}
+        train: {a: {}}
+        domains: {stable: [X]}
+        predictors: {p: X}
+    """)
+    risk = sympy.sympify(result["cases"][0]["predictors"]["p"]["ood_risk"]["exact"])
+    assert [risk.subs("c", c) for c in (1, 2)] == [1, sympy.oo]

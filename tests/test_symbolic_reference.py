@@ -80,6 +80,8 @@ def assert_agrees_with_set(text, symbols, grid, write):
     points = [dict(zip(symbols, x, strict=True)) for x in product(grid, repeat=len(symbols))]
     points = random.sample(points, min(len(points), 8))
     points += [{name: Rational(random.randint(1, 96), 97) for name in symbols} for _ in range(2)]
+    special = {Rational(x) for x in re.findall(r"(?:Eq|Ne)\(a, ([-0-9/]+)\)", json.dumps(result))}
+    points += [{**points[0], "a": x} for x in sorted(special)]
     for case in result["cases"]:
         sample = {name: sympy.sympify(x["exact"]) for name, x in (case["sample"] or {}).items()}
         if sample and all(x.is_Rational for x in sample.values()):

@@ -1,46 +1,69 @@
 """`check` with symbolic parameters: their ranges are split into cases, each with one verdict, I_tr and I."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 from irm_symbolic import limits
 from irm_symbolic.analysis.check import analyse, unanswered
 from irm_symbolic.analysis.formulas import Formulas, Pieces
-from irm_symbolic.analysis.results import CONDITIONS, Analysis, Case, Step, Verdict
+from irm_symbolic.analysis.results import CONDITIONS, STEPS, Analysis, Case, Step, Verdict
 from irm_symbolic.budget import OutOfTimeError, seconds_left, time_limit
 from irm_symbolic.errors import ScenarioError
 from irm_symbolic.model.findings import Condition, MapSet
 from irm_symbolic.model.scenario import Scenario
-from irm_symbolic.symbols.exploration import Explorer, grouped
+from irm_symbolic.symbols.exploration import Explorer, Piece, grouped
+from irm_symbolic.symbols.signs import Conjunction
 from irm_symbolic.symbols.traces import Field, Trace
 
 _DECIDING: tuple[Step, ...] = ("conditions", "invariances", "bilevel", "verdict")
-_DETAILS: tuple[tuple[Step, ...], ...] = ((*_DECIDING, "ood"), ("erm",), ("predictors",))
+_DETAILS: tuple[tuple[Step, ...], ...] = (("bilevel",), (*_DECIDING, "ood"), ("erm",), ("predictors",))
+_SHARE_FOR_VERDICTS = 0.7
 
 
 def analyse_cases(scenario: Scenario) -> Analysis:
     """The verdicts come first. The other risks cut the ranges more finely, and get a budget of their own."""
     blank, explorer = unanswered(scenario), Explorer(scenario.symbols)
-    pieces = explorer.pieces(partial(_run, scenario, _DECIDING))
+    with time_limit(seconds_left() * _SHARE_FOR_VERDICTS):
+        pieces = list(_decided(scenario, explorer))
+        is_cut_short = seconds_left() <= 0
     groups = [part for group in grouped(pieces, _answer) for part in _apart(group)]
-    formulas = Formulas(explorer)
-    cases = [_case(blank, group, pieces, formulas) for group in groups]
+    analyses = [_answers(blank, group[0]) for group in groups]
+    by_verdict: dict[Verdict, Pieces] = {}
+    for analysis, group in zip(analyses, groups, strict=True):
+        by_verdict.setdefault(analysis.verdict, []).extend(group)
+    verdicts = {verdict: explorer.region(by_verdict[verdict], pieces) for verdict in reversed(by_verdict)}
+    cases = [
+        Case(explorer.region(group, pieces), explorer.values(group[0].sample) if group[0].sample else None, analysis)
+        for analysis, group in zip(analyses, groups, strict=True)
+    ]
     for steps in _DETAILS:
         with time_limit(min(seconds_left(), limits.DETAIL_SECONDS)):
-            for k, (case, group) in enumerate(zip(cases, groups, strict=True)):
-                if case.sample and case.analysis.scenario.symbols:
-                    finer = [
-                        p for piece in group for p in explorer.pieces(partial(_run, scenario, steps), piece.conditions)
-                    ]
-                    cases[k] = formulas.added(case, steps[-1], finer)
-    by_verdict: dict[Verdict, Pieces] = {}
-    for case, group in zip(cases, groups, strict=True):
-        by_verdict.setdefault(case.analysis.verdict, []).extend(group)
-    verdicts = {verdict: explorer.region(group, pieces) for verdict, group in by_verdict.items()}
+            cases = [_detailed(case, group, steps, explorer) for case, group in zip(cases, groups, strict=True)]
     whole = cases[0].analysis if len(cases) == 1 else _shared(blank, [case.analysis for case in cases])
-    is_cut_short = seconds_left() <= 0 and any(case.analysis.unfinished for case in cases)
-    return replace(whole, cases=tuple(cases), verdicts=verdicts, timed_out=is_cut_short)
+    is_cut_short = (is_cut_short or seconds_left() <= 0) and bool(whole.unfinished)
+    return replace(whole, cases=tuple(cases), verdicts=dict(reversed(verdicts.items())), timed_out=is_cut_short)
+
+
+def _decided(scenario: Scenario, explorer: Explorer, within: Conjunction = ()) -> Iterator[Piece[Analysis]]:
+    """An undecided piece is tried again if its equations remove more symbols."""
+    for piece in explorer.pieces(partial(_run, scenario, _DECIDING), within, reduced=True):
+        is_open = piece.result and piece.result.verdict == "undecided" and not piece.is_point
+        if is_open and explorer.substitution(piece.conditions).removed > piece.removed:
+            yield from _decided(scenario, explorer, piece.conditions)
+        else:
+            yield piece
+
+
+def _detailed(case: Case, group: Pieces, steps: Sequence[Step], explorer: Explorer) -> Case:
+    """The formulas of a thin case do without the symbols that its equations remove."""
+    scenario, is_thin = case.analysis.scenario, bool(group[0].equations)
+    if not case.sample or not scenario.symbols:
+        return case
+    if steps[-1] != "bilevel" or is_thin:
+        run = partial(_run, scenario, steps)
+        group = [p for piece in group for p in explorer.pieces(run, piece.conditions, is_thin or piece.removed > 0)]
+    return Formulas(explorer).added(case, steps[-1], group)
 
 
 def _run(scenario: Scenario, steps: Sequence[Step], trace: Trace) -> Analysis:
@@ -73,16 +96,16 @@ def _apart(group: Pieces) -> list[Pieces]:
     return [group] if rest and is_decided else [rest] * bool(rest) + points
 
 
-def _case(blank: Analysis, group: Pieces, pieces: Pieces, formulas: Formulas) -> Case:
-    first, when = group[0], formulas.explorer.region(group, pieces)
-    if first.sample is None or first.result is None:
-        return Case(when, None, blank)
-    case = Case(when, formulas.explorer.values(first.sample), first.result)
-    if first.is_point and first.sample.rational:
-        numeric = analyse(blank.scenario.at(first.sample.rational), Field())
-        if numeric.verdict != "undecided" or first.result.verdict == "undecided":
-            return replace(case, analysis=numeric)
-    return formulas.added(case, "bilevel", group)
+def _answers(blank: Analysis, piece: Piece[Analysis]) -> Analysis:
+    """What holds on the whole case of which this is the widest piece. At a single point that is everything."""
+    if piece.sample is None or piece.result is None:
+        return blank
+    if piece.is_point and piece.sample.rational:
+        numeric = analyse(blank.scenario.at(piece.sample.rational), Field())
+        if numeric.verdict != "undecided" or piece.result.verdict == "undecided":
+            return numeric
+    unfinished = tuple(step for step in STEPS if step in (*piece.result.unfinished, "bilevel"))
+    return replace(piece.result, bilevel=None, unfinished=unfinished)
 
 
 def _shared(blank: Analysis, analyses: Sequence[Analysis]) -> Analysis:

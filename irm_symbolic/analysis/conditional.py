@@ -43,11 +43,13 @@ def condition(scenario: Scenario, given: str | Sequence[str] | None) -> Conditio
 def _cases(scenario: Scenario, given: Sequence[Expression]) -> tuple[RegressionCase, ...]:
     """The generic formulas come first, then the sets on which a covariance turns singular."""
     explorer, cases = Explorer(scenario.symbols), []
-    pieces = explorer.pieces(partial(regressions, scenario, given, _PLACE), patience=limits.DETAIL_SECONDS)
+    pieces = explorer.pieces(run := partial(regressions, scenario, given, _PLACE), patience=limits.DETAIL_SECONDS)
     for group in grouped(pieces, _formulas):
-        laws, point = group[0].result, group[0].sample and group[0].sample.rational
-        if point and len(group) == 1 and group[0].is_point:
-            laws = regressions(scenario.at(point), given, _PLACE, Field())
+        laws = group[0].result
+        if laws and group[0].equations:
+            reduced = [p.result for piece in group for p in explorer.pieces(run, piece.conditions, reduced=True)]
+            if all(other and reduced[0] and _formulas(other) == _formulas(reduced[0]) for other in reduced):
+                laws = reduced[0]
         cases.append(RegressionCase(explorer.region(group, pieces), laws))
     return tuple(cases)
 

@@ -1,11 +1,14 @@
 """The risks of a case, put together from those of its pieces. Each number holds on the whole case."""
 
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeAlias
 
-from irm_symbolic.analysis.results import STEPS, Analysis, Case, Method, Step
+from irm_symbolic.analysis.results import Analysis, Case, Method, Step
+from irm_symbolic.budget import OutOfTimeError, checkpoint
 from irm_symbolic.exact.reals import Real
+from irm_symbolic.exact.smt import UndecidedError
 from irm_symbolic.model.findings import Grade
 from irm_symbolic.symbols.exploration import Explorer, Piece, grouped
 from irm_symbolic.symbols.piecewise import joined
@@ -21,15 +24,20 @@ class Formulas:
     def added(self, case: Case, step: Step, pieces: Pieces) -> Case:
         """The case with the answers of one more step. The pieces cover it, and each must have finished that step."""
         analysis = case.analysis
-        is_known = all(piece.result and step not in piece.result.unfinished for piece in pieces)
-        unfinished = tuple(s for s in STEPS if (s in analysis.unfinished if s != step else not is_known))
-        analysis = replace(analysis, unfinished=unfinished)
-        if not is_known:
-            return replace(case, analysis=replace(analysis, bilevel=None) if step == "bilevel" else analysis)
+        if all(piece.result and step not in piece.result.unfinished for piece in pieces):
+            with suppress(OutOfTimeError, UndecidedError):
+                checkpoint()
+                unfinished = tuple(other for other in analysis.unfinished if other != step)
+                return self._joined(replace(case, analysis=replace(analysis, unfinished=unfinished)), step, pieces)
+        return case
+
+    def _joined(self, case: Case, step: Step, pieces: Pieces) -> Case:
+        analysis = case.analysis
         if step == "ood":
             return self._with_minimum(replace(case, analysis=analysis), pieces)
         if step == "bilevel":
-            analysis = replace(analysis, bilevel=analysis.bilevel and self._method(lambda a: a.bilevel, pieces))
+            is_feasible = analysis.verdict != "infeasible"
+            analysis = replace(analysis, bilevel=self._method(lambda a: a.bilevel, pieces) if is_feasible else None)
         elif step == "erm":
             analysis = replace(analysis, erm=self._method(lambda a: a.erm, pieces))
         else:

@@ -186,6 +186,12 @@ class Sum(Real):
         constant = self.constant + balanced_sum(c / number for number, c in fractions.items())
         return Sum(constant, {number: c for number, c in logs.items() if number > 1})
 
+    @property
+    def tidied(self) -> "Sum":
+        """Expanded, and with logarithms that share a factor merged where that is cheap."""
+        tidy = over_coprime_basis if len(self.expanded.logs) <= _EAGER_TERMS else without_small_primes
+        return Sum(self.expanded.constant, tidy(self.expanded.logs))
+
     def ball(self, bits: int = BITS) -> arb:
         return self._first_ball if bits <= BITS else self.expanded._enclose(bits)
 
@@ -211,9 +217,8 @@ class Sum(Real):
     def text(self) -> str | None:
         if sum(product.length for product in self.deferred) > limits.EXACT_TERMS:
             return None
-        exact = self.expanded
-        tidy = over_coprime_basis if len(exact.logs) <= _EAGER_TERMS else without_small_primes
-        terms = [(c, f"log({integer_text(number)})") for number, c in sorted(tidy(exact.logs).items())]
+        exact = self.tidied
+        terms = [(c, f"log({integer_text(number)})") for number, c in sorted(exact.logs.items())]
         terms.sort(key=lambda term: term[0] < 0)
         parts = [rational_text(exact.constant)] if exact.constant or not terms else []
         parts += [multiple_text(c, name) for c, name in terms]

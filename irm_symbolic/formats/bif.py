@@ -66,7 +66,7 @@ def read_bif(path: Path, place: Place) -> Network:
         raise ScenarioError(
             Place(str(path), error.line, error.column),
             f"this is not valid BIF: {quote(found) if found else 'the end of the file'} is unexpected.",
-            "Look for a missing semicolon or bracket before this point.",
+            "Look for a missing semicolon or bracket before this point. The name of a JSON network ends in .json.",
         ) from None
     return _Reader(str(path)).network(tree)
 

@@ -49,6 +49,21 @@ _ARITIES: dict[str, int | None] = {
     **dict.fromkeys(("choice", "xor", "min", "max"), None),
     **{"mod": 2, "normal": 2, "grid": 3},
 }
+_OPEN_WIDTH = " To leave a width h open, vary t over [0, 1] and use h*t."
+_NOT_EXACT = (
+    "exp",
+    "log",
+    "sqrt",
+    "sin",
+    "cos",
+    "tanh",
+    "sigmoid",
+    "logistic",
+    "relu",
+    "uniform",
+    "laplace",
+    "poisson",
+)
 _HINTS = [
     (r"^[-+−]?\d+,\d+$", "A decimal is written with a point, as in 0.5."),
     (r"[‘’“”]", "Use straight quotes around a label, as in 'yes'."),
@@ -146,11 +161,11 @@ def parse_fixed(node: documents.Node, what: str) -> Expression:
     return expression
 
 
-def parse_constant(node: documents.Node, what: str) -> fmpq:
+def parse_constant(node: documents.Node, what: str, hint: str = "") -> fmpq:
     expression = parse_fixed(node, what)
     if expression.names:
         cause = f"{what} must be a number, but it is {quote(expression.text)}."
-        raise ScenarioError(node.place, cause, "Write a number such as 2, 0.25 or 1/4.")
+        raise ScenarioError(node.place, cause, f"Write a number such as 2, 0.25 or 1/4.{hint}")
     with located(node.place):
         return number(Evaluator().value(expression.root, {}))
 
@@ -185,7 +200,7 @@ def parse_range(node: documents.Node, what: str) -> Range:
     low, high = (
         None
         if re.fullmatch(rf"{sign}(\.?inf|infinity|oo|∞)", end.lower())
-        else parse_constant(documents.Text(end, node.place), f"the {side} end of {what}")
+        else parse_constant(documents.Text(end, node.place), f"the {side} end of {what}", _OPEN_WIDTH)
         for end, sign, side in zip(written, ("[-−]", r"\+?"), ("lower", "upper"), strict=True)
     )
     span = Range(low, high, is_text and texts[0][0] == "(", is_text and texts[0][-1] == ")")
@@ -224,6 +239,9 @@ def _validate_call(call: Call, parent: Node | None, functions: Mapping[str, int 
         raise MeaninglessError("an argument is given by name", "Give just its value. Equality is written ==.")
     if not name.isidentifier() or name in ("if", "not"):
         return
+    if name in _NOT_EXACT and name not in functions:
+        fix = "Only rational values and normal noise are exact. Put the model on a grid, as in choice(grid(-1, 1, 5))."
+        raise MeaninglessError(f"there is no function {quote(name)}", fix)
     if name not in functions:
         raise MeaninglessError(f"there is no function {quote(name)}", nearest(name, functions))
     if count == 0 or functions[name] not in (None, count):

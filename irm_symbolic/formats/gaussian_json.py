@@ -51,9 +51,10 @@ def _require_consistent(document: dict[str, Any], source: Place) -> None:
             raise ScenarioError(source, f'the node {quote(str(name))} has no entry under "cpds".', _SHAPE)
     for arc in _items(document.get("arcs")):
         match arc:
-            case [str(parent), str(child)] if parent in _coefficients(child, nodes.get(child), source):
+            case [str(parent), str(child)] if child in nodes and parent in _coefficients(child, nodes[child], source):
                 continue
-        raise ScenarioError(source, f"the arc {shorten(json.dumps(arc))} has no coefficient.", _SHAPE)
+        cause = f"the arc {shorten(json.dumps(arc))} is not a pair of nodes with a coefficient."
+        raise ScenarioError(source, cause, _SHAPE)
 
 
 def _items(value: Any) -> list[Any]:

@@ -18,6 +18,7 @@ from irm_symbolic.formats.questions import read_domain_set, read_features, requi
 from irm_symbolic.formats.usage import require_sound_names
 from irm_symbolic.model.expressions import Expression
 from irm_symbolic.model.scenario import Changes, Definition, Expectation, Listed, LossName, Notion, Scenario, Subsets
+from irm_symbolic.symbols.signs import RESERVED_IN_FORMULAS
 
 KEYS = (
     *("format", "title", "source", "model", "network", "data", "target", "observed", "parameters", "train"),
@@ -150,6 +151,9 @@ class _Reader:
                 parameters[name] = self._parameter(name, node)
             elif (span := parse_range(node, f"the range of {quote(name)}")).is_point:
                 parameters[name] = self._parameter(name, Text(str(span.low), node.place))
+            elif name in RESERVED_IN_FORMULAS:
+                cause = f"a parameter with a range cannot be called {quote(name)}, which formulas use for themselves."
+                raise ScenarioError(node.place, cause, "Rename it.")
             else:
                 symbols[name] = span
                 what = "{} parameters have a range"

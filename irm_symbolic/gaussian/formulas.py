@@ -20,6 +20,7 @@ from irm_symbolic.model.operations import Operand
 from irm_symbolic.model.parameters import Setting
 from irm_symbolic.model.scenario import LinearGrid, NamedMaps, Probabilities, Row, Scenario, Subsets, expressions_in
 from irm_symbolic.solving.grids import Grid, subsets
+from irm_symbolic.symbols.matrices import zeros
 
 _AFFINE = "In a Gaussian model, maps and predictors are affine, as in 2*X1 - X2 + 1."
 
@@ -71,6 +72,8 @@ def _row(expression: Expression, inputs: tuple[str, ...], values: Mapping[str, O
 
 def _single(row: tuple[fmpq, ...], inputs: tuple[str, ...]) -> AffineMap:
     text = linear_text(row, inputs)
+    if not any(row):
+        return AffineMap(text, inputs, (), zeros(0, 1 + len(inputs)))
     return AffineMap(text, inputs, (text,), objects([fmpq(0), *row])[np.newaxis])
 
 

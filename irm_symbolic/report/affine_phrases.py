@@ -67,10 +67,10 @@ def in_stable_domain(member: NormalDomain | PointDomain) -> str:
     if member.by == "misleading":
         return f"where {moved} is set far to the side of the wrong class"
     if member.moved in member.at_zero or (member.at_zero and not moved):
-        return f"where {moved} = 1 and the rest of X is 0" if moved else "where X = 0"
+        return f"where {moved} = 1 and the other inputs are 0" if moved else "where all inputs are 0"
     if member.at_zero:
-        return f"where {moved} is noise, plus 1 in the second class, and the rest of X is 0"
-    return f"where X is standard normal{f' and {member.by} is then added to {moved}' if moved else ''}"
+        return f"where {moved} is noise, plus 1 in the second class, and the other inputs are 0"
+    return f"where all inputs are standard normal{f' and {member.by} is then added to {moved}' if moved else ''}"
 
 
 def _is_zero(number: Real) -> bool:
@@ -78,7 +78,7 @@ def _is_zero(number: Real) -> bool:
 
 
 def _term(number: Real, name: str) -> str:
-    text = f"≈{decimal_text(number)}" if isinstance(number, Bounds) else brief(number)
+    text = f"≈{decimal_text(number)}" if isinstance(number, Bounds) else brief(number, 11 if name else 24)
     text = text.replace("≈-", "-≈")
     if not name:
         return text

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from irm_symbolic.analysis.results import Analysis, Method
 from irm_symbolic.errors import shorten, some
 from irm_symbolic.exact.reals import INFINITY
-from irm_symbolic.model.findings import Grade, Minimum
+from irm_symbolic.model.findings import BoxDomain, Grade, Minimum
 from irm_symbolic.model.linear import AffinePredictor
 from irm_symbolic.report import phrases
 from irm_symbolic.report.numbers import in_full
@@ -55,7 +55,9 @@ def _witness(analysis: Analysis) -> str:
 
 
 def _erm(grade: Grade, analysis: Analysis) -> str:
-    worst = f"does worst {phrases.in_domain(grade.worst.peaks[0], analysis.scenario)}."
+    member = grade.worst.peaks[0]
+    search = ", as far as the search went," * (isinstance(member, BoxDomain) and member.approximate)
+    worst = f"does worst{search} {phrases.in_domain(member, analysis.scenario)}."
     if isinstance(grade.predictor, AffinePredictor):
         return f"It picks {phrases.predictor(grade.predictor, analysis)}, which {worst}"
     return f"It {worst}" + " It is free where training has no mass." * bool(grade.predictor.free_points)
@@ -78,7 +80,8 @@ def _left(analysis: Analysis) -> str:
     if analysis.timed_out:
         return f"The time ran out before: {steps}. Raise --timeout, or narrow the question."
     if analysis.scenario.symbols:
-        return f"No formula in the symbols was found for: {steps}. With --set, each point has numbers."
-    if "verdict" in analysis.unfinished and analysis.bilevel and analysis.minimum:
+        bounded = "Bounded ranges or fewer symbols may help. " * (analysis.verdict == "undecided")
+        return f"No formula in the symbols was found for: {steps}. {bounded}With --set, each point has numbers."
+    if analysis.unfinished == ("verdict",):
         return "The bounds neither separate the two risks nor prove them equal."
-    return f"No bounds could be proved for: {steps}. A bounded box or smaller numbers may help."
+    return f"No method proved bounds for: {steps}. The manual's page on limits says when that happens."

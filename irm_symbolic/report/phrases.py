@@ -151,7 +151,11 @@ def _regression_conflict(witness: RegressionConflict, analysis: Analysis) -> str
         subject, values = affine_phrases.subject(scenario, given, "", "Var"), spreads
     else:
         subject = affine_phrases.subject(scenario, given, analysis.axes[0])
-        values = [affine_phrases.affine(law.mean) + affine_phrases.where_defined(law) for law in laws]
+        notes = (
+            "" if isinstance(m, NormalDomain) else affine_phrases.where_defined(law)
+            for m, law in zip(witness.domains, laws, strict=True)
+        )
+        values = [affine_phrases.affine(law.mean) + note for law, note in zip(laws, notes, strict=True)]
     *first, last = (f"{value} {place}" for value, place in zip(values, places, strict=True))
     joint = "; no one affine function fits them all" * (len(first) > 1)
     return f"{subject} is {', '.join(first[:3])}{', …' * (len(first) > 3)}, but {last}{joint}"

@@ -51,6 +51,8 @@ class Exchange(Generic[F]):
         assert self.best
         risk = self._risk(self.best)
         if not self.proved:
+            if not self.mixture:  # The search stopped at a supremum that it could not bound.
+                self._raise_lower_bound(self.pool, self.predictions.game(list(self.pool.values())).least_favourable())
             risk = Bounds(self.lower.bounds()[0], risk.bounds()[1])
         return Minimum(risk, self.best, self.sites.mixture(self.mixture), bool(self.proved))
 

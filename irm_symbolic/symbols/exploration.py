@@ -15,6 +15,7 @@ from irm_symbolic.exact.smt import UndecidedError
 from irm_symbolic.symbols.lines import Line
 from irm_symbolic.symbols.signs import ZERO, Conjunction
 from irm_symbolic.symbols.spaces import Region, Sample, Space
+from irm_symbolic.symbols.substitutions import Substitution
 from irm_symbolic.symbols.traces import Trace
 
 Result = TypeVar("Result")
@@ -28,6 +29,8 @@ class Piece(Generic[Result]):
     sample: Sample | None = None
     result: Result | None = None
     is_point: bool = False
+    removed: int = 0
+    """How many symbols its equations removed before the run."""
 
     @property
     def equations(self) -> int:
@@ -56,17 +59,22 @@ class Explorer:
         self._signs: dict[str, int | None] = {}
 
     def pieces(
-        self, run: Callable[[Trace], Result], within: Conjunction = (), patience: float = math.inf
+        self,
+        run: Callable[[Trace], Result],
+        within: Conjunction = (),
+        reduced: bool = False,
+        patience: float = math.inf,
     ) -> list[Piece[Result]]:
         """Run at a sample, then wherever one of the recorded conditions is the first to fail. No two overlap.
 
-        Once a piece of full dimension is done, the rest get `patience` seconds.
+        If `reduced`, the equations of `within` first remove what symbols they can. Once a piece of full dimension
+        is done, the rest get `patience` seconds.
         """
         pieces: list[Piece[Result]] = []
-        pending = [within]
+        pending, substitution = [within], self.substitution(within if reduced else ())
         with ExitStack() as stack:
             for conditions in pending:
-                piece = self._piece(run, conditions) if len(pieces) < limits.PIECES else Piece(conditions)
+                piece = self._piece(run, conditions, substitution) if len(pieces) < limits.PIECES else Piece(conditions)
                 if piece is None:
                     continue
                 pieces.append(piece)
@@ -78,24 +86,29 @@ class Explorer:
 
     def region(self, inside: Sequence[Piece[Any]], among: Sequence[Piece[Any]]) -> Region:
         """A formula that tells some pieces from the rest."""
-        chosen = set(map(id, inside))
-        sides = (frozenset(p.conditions for p in among if (id(p) in chosen) == side) for side in (True, False))
+        chosen = {piece.conditions for piece in inside}
+        sides = chosen, {piece.conditions for piece in among} - chosen
         return self._region(*(tuple(sorted(side, key=repr)) for side in sides))
+
+    def substitution(self, conditions: Conjunction) -> Substitution:
+        return Substitution(conditions, len(self.space.names))
 
     def values(self, sample: Sample) -> dict[str, Real]:
         return dict(zip(self.space.names, sample.coordinates, strict=True))
 
-    def _piece(self, run: Callable[[Trace], Result], conditions: Conjunction) -> Piece[Result] | None:
+    def _piece(
+        self, run: Callable[[Trace], Result], conditions: Conjunction, substitution: Substitution
+    ) -> Piece[Result] | None:
         try:
             checkpoint()
             if (sample := self.space.find(conditions)) is None:
                 return None
-            result = run(trace := Trace(self.space, sample, self._signs))
+            result = run(trace := Trace(self.space, sample, self._signs, substitution))
             conditions_met = tuple(dict.fromkeys([*conditions, *trace.close()]))
             pins = self.space.pins(conditions_met, sample)
         except (OutOfTimeError, UndecidedError):
             return Piece(conditions)
-        return Piece(tuple(dict.fromkeys([*conditions_met, *pins])), sample, result, bool(pins))
+        return Piece(tuple(dict.fromkeys([*conditions_met, *pins])), sample, result, bool(pins), substitution.removed)
 
 
 def _space(ranges: Mapping[str, Range]) -> Space:

@@ -14,6 +14,7 @@ from irm_symbolic.exact.sums import multiple_text, sum_text
 Signs: TypeAlias = frozenset[int]
 ZERO, POSITIVE, NEGATIVE = frozenset({0}), frozenset({1}), frozenset({-1})
 NON_ZERO = POSITIVE | NEGATIVE
+RESERVED_IN_FORMULAS = ("log", "sqrt", "oo", "true", "false", "Eq", "Ne", "Max", "Piecewise", "CRootOf", "Symbol")
 _RELATIONS = {ZERO: "=", NON_ZERO: "≠", POSITIVE: ">", NEGATIVE: "<", POSITIVE | ZERO: "≥", NEGATIVE | ZERO: "≤"}
 _FOR_SYMPY = {"=": "Eq({}, {})", "≠": "Ne({}, {})", "≥": "({} >= {})", "≤": "({} <= {})", ">": "({} > {})"}
 

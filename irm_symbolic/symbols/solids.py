@@ -10,7 +10,7 @@ from typing import Any
 import z3
 from flint import fmpq, fmpq_poly, fmpz_mpoly
 
-from irm_symbolic.budget import OutOfTimeError
+from irm_symbolic.budget import OutOfTimeError, checkpoint
 from irm_symbolic.exact import dense, smt
 from irm_symbolic.exact.algebraic import Algebraic, real_roots
 from irm_symbolic.exact.bernstein import to_bernstein
@@ -31,6 +31,7 @@ class Solid(Space):
         self._box = box_of(self.ranges)
         self._variables, self._inside = smt.variables_in("t", self.ranges)
         self._formula, self._known = cache(self._formula_of), list[Sample]()
+        self._conjunction = cache(lambda conditions: z3.And(list(map(self._formula, conditions))))
         points = (
             p for p in sample_points(self._box) if all(i.low < x < i.high for x, i in zip(p, self._box, strict=True))
         )
@@ -65,26 +66,41 @@ class Solid(Space):
 
     def region(self, inside: Sequence[Conjunction], outside: Sequence[Conjunction]) -> Region:
         """Widen each conjunction for as long as it stays clear of the outside, and drop those that add nothing."""
-        forbidden, kept = self._union(outside), list[Conjunction]()
-        barred = [s for s in (*self._simple, *self._known) if s.rational and any(map(s.meets, outside))]
-        for conditions in sorted(inside, key=len):
-            if not kept or not self._is_empty([z3.Not(self._union(kept)), *map(self._formula, conditions)]):
-                kept.append(self._widened(conditions, forbidden, barred))
-        for conditions in list(kept):
-            others = [other for other in kept if other is not conditions]
-            if others and self._is_empty([z3.Not(self._union(others)), *map(self._formula, conditions)]):
-                kept = others
+        kept = [_merged(conditions) for conditions in sorted(inside, key=len)]
+        with suppress(OutOfTimeError):
+            checkpoint()
+            forbidden = self._union(outside)
+            barred = [s for s in (*self._simple, *self._known) if s.rational and any(map(s.meets, outside))]
+            for conditions in list(kept):
+                position = kept.index(conditions)
+                is_covered = self._is_within(conditions, kept[:position])
+                kept[position : position + 1] = [] if is_covered else [self._widened(conditions, forbidden, barred)]
+            for position in reversed(range(len(kept))):
+                if self._is_within(kept[position], kept[:position] + kept[position + 1 :]):
+                    del kept[position]
         return Region(self.names, lambda s: s.any_of([s.all_of([part.spelled(s) for part in c]) for c in kept]))
+
+    def _is_within(self, conditions: Conjunction, others: Sequence[Conjunction]) -> bool:
+        checkpoint()
+        return bool(others) and self._is_empty([z3.Not(self._union(others)), *map(self._formula, conditions)])
 
     def _widened(self, conditions: Conjunction, forbidden: Any, barred: Sequence[Sample]) -> Conjunction:
         """`barred` are points known to be forbidden, which settle most attempts without z3."""
         for literal in sorted(conditions, key=lambda literal: -len(literal.key)):
+            checkpoint()
             for weaker in _weakenings(literal):
                 wider = tuple(part for other in conditions for part in (weaker if other is literal else (other,)))
                 if not any(s.meets(wider) for s in barred) and self._is_empty([forbidden, *map(self._formula, wider)]):
                     conditions = wider
                     break
-        return conditions
+        return tuple(self._narrowed(literal, conditions) for literal in conditions)
+
+    def _narrowed(self, literal: Literal, conditions: Conjunction) -> Literal:
+        """An inequality that can hold only as an equation is written as one."""
+        if 0 not in literal.signs or literal.signs == ZERO:
+            return literal
+        strict = (*conditions, Literal.of(literal.polynomials, literal.signs - ZERO))
+        return Literal.of(literal.polynomials, ZERO) if self._is_empty(list(map(self._formula, strict))) else literal
 
     def _is_empty(self, constraints: list[Any]) -> bool:
         """False unless z3 proves it at once."""
@@ -93,7 +109,7 @@ class Solid(Space):
         return False
 
     def _union(self, parts: Sequence[Conjunction]) -> Any:
-        return z3.Or([z3.And([self._formula(literal) for literal in conditions]) for conditions in parts])
+        return z3.Or(list(map(self._conjunction, parts)))
 
     def _formula_of(self, literal: Literal) -> Any:
         first, *others = map(self._expression, literal.polynomials)
@@ -123,6 +139,14 @@ def _has_sign(value: Any, signs: Signs) -> Any:
     if 0 in signs:
         return value >= 0 if 1 in signs else value <= 0
     return value > 0 if 1 in signs else value < 0
+
+
+def _merged(conditions: Conjunction) -> Conjunction:
+    """With one literal for each polynomial."""
+    merged: dict[str, Literal] = {}
+    for literal in conditions:
+        merged[literal.key] = Literal.of(literal.polynomials, literal.signs & merged.get(literal.key, literal).signs)
+    return tuple(merged.values()) if all(literal.signs for literal in merged.values()) else conditions
 
 
 def _weakenings(literal: Literal) -> Iterator[Conjunction]:

@@ -15,6 +15,7 @@ from irm_symbolic.exact.rationals import Array, objects
 from irm_symbolic.exact.sparse import Polynomial
 from irm_symbolic.symbols.signs import NEGATIVE, POSITIVE, ZERO, Literal, Signs, Spelling
 from irm_symbolic.symbols.spaces import Sample, Space
+from irm_symbolic.symbols.substitutions import Substitution
 
 
 class Field:
@@ -43,8 +44,10 @@ class Field:
 
 
 class Trace(Field):
-    def __init__(self, space: Space, sample: Sample, signs: dict[str, int | None]) -> None:
-        self.space, self.sample, self.symbols = space, sample, len(space.names)
+    """With a `substitution`, the model is read with some symbols replaced."""
+
+    def __init__(self, space: Space, sample: Sample, signs: dict[str, int | None], substitution: Substitution) -> None:
+        self.space, self.sample, self.symbols, self._substitution = space, sample, len(space.names), substitution
         self.path: dict[Literal, None] = {}
         self._constant_signs, self._is_recording = signs, True
 
@@ -52,11 +55,14 @@ class Trace(Field):
         parts: dict[Monomial, dict[Monomial, int]] = {}
         for monomial, c in terms_of(polynomial, self.symbols + coordinates).items():
             parts.setdefault(monomial[self.symbols :], {})[monomial[: self.symbols]] = c
-        return {key: self._polynomial(self.space.ring.from_dict(terms)) for key, terms in parts.items()}
+        elements = ((key, self._polynomial(self.space.ring.from_dict(terms))) for key, terms in parts.items())
+        return {key: element for key, element in elements if isinstance(element, Symbolic) or element}
 
-    def _polynomial(self, polynomial: fmpz_mpoly) -> "Symbolic | int":
+    def _polynomial(self, polynomial: fmpz_mpoly) -> "Element | int":
         if polynomial.is_constant():
             return int(polynomial.leading_coefficient())
+        if self._substitution.removed:
+            return self.lift(self._substitution.polynomial(polynomial))
         return Symbolic(RationalFunction(polynomial, self.space.ring.constant(1)), self)
 
     def lift(self, value: Scalar) -> "Element":

@@ -1,6 +1,7 @@
 """The highest risk of an affine log-odds on a box of class-conditional domains."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -11,7 +12,7 @@ from irm_symbolic.exact.algebraic import difference
 from irm_symbolic.exact.bernstein import Patch, to_bernstein
 from irm_symbolic.exact.boxes import Point, centre, corners, is_inside
 from irm_symbolic.exact.functions import Scalar, clear_denominators, terms_of
-from irm_symbolic.exact.rationals import Array, ends
+from irm_symbolic.exact.rationals import Array
 from irm_symbolic.exact.reals import INFINITY, Bounds, Real, compare
 from irm_symbolic.exact.smt import UndecidedError
 from irm_symbolic.exact.sparse import charted
@@ -24,6 +25,7 @@ from irm_symbolic.gaussian.classification.poles import pole
 from irm_symbolic.gaussian.classification.proposals import RoughDomain
 from irm_symbolic.gaussian.classification.scores import (
     Scores,
+    bounded,
     class_risk,
     enclosed_weights,
     ideal_risk,
@@ -61,7 +63,23 @@ class ClassBox:
             return self._worst_prior(predictor)
         if self.loss == "cross-entropy" and (point := pole(self.source, predictor)):
             return Supremum(INFINITY, False, (Peak.at(point),))
+        if point := self.dominating(predictor):
+            return Supremum(risk_in(self.source.at(point), predictor, self.loss), True, (Peak.at(point),))
         return self._searched(predictor)
+
+    def dominating(self, predictor: AffinePredictor) -> Point | None:
+        """A corner at which both mean scores and their variance are highest. That proves it the worst point."""
+        scores, box = self._scores(predictor), self.source.box
+        if predictor.radius or not isinstance(scores.prior, fmpq):
+            return None
+        with suppress(UndecidedError):
+            highs, shift = [self._supremum(score).value for score in scores[:3]], Sum.log(predictor.numeric_odds)
+            for point in islice((point for point in corners(box) if is_inside(point, box)), _CORNERS**2):
+                *here, _ = Scores.of(predictor.weights[:, 0], self.source.at(point))
+                is_rising = self.loss == "cross-entropy" or max(shift + here[0], -shift + here[1]) <= 0
+                if is_rising and all(high == Sum(fmpq(x)) for high, x in zip(highs, here, strict=True)):
+                    return point
+        return None
 
     def _scores(self, predictor: AffinePredictor) -> Scores:
         return Scores(*(x + fmpq(0) for x in Scores.of(predictor.weights[:, 0], self.source.table)))
@@ -146,10 +164,10 @@ class _Part:
             return trivial
         mean = (shift + score.ceiling + self.slack).upper()
         if loss == "zero-one" and mean > 0:
-            return min(ends(class_risk(loss, mean, arb(_floor(variance)).sqrt() - self.slack))[1], fmpq(1))
+            return min(bounded(class_risk(loss, mean, arb(_floor(variance)).sqrt() - self.slack)).upper, fmpq(1))
         if variance.ceiling is None:
             return trivial and trivial / 2
-        return ends(class_risk(loss, mean, arb(variance.ceiling).sqrt() + self.slack))[1]
+        return bounded(class_risk(loss, mean, arb(variance.ceiling).sqrt() + self.slack)).upper
 
     def floor(self) -> tuple[fmpq, Point]:
         box, source, loss = self.patches.first.box, self.owner.source, self.owner.loss

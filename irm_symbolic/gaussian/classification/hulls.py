@@ -98,7 +98,7 @@ class OverHull:
         return tight
 
     def _weakest_points(self, predictor: AffinePredictor) -> list[Point]:
-        """If it is ideal on the whole box, some points that include one of least separation."""
+        """Points of the box at which it is ideal, and that include a worst one. Empty if none are known."""
         if not self.box:
             return []
         anchors, tables = self._anchors(), list(self.box.source.raw.coefficients.values())
@@ -106,7 +106,11 @@ class OverHull:
             level = ideals.separation(predictor, self._table(anchors[0]))
             if all_zero(Scores.of(predictor.weights[:, 0], table).gap - table[0, 0] * level for table in tables):
                 return anchors
-        weakest = None if self.task.field.symbols else self.box.weakest(predictor)
+        if self.task.field.symbols:
+            return []
+        weakest = self.box.weakest(predictor)
+        if not weakest and (corner := self.box.dominating(predictor)):
+            return [corner] if ideals.is_ideal(predictor, self._table(corner), self.loss) else []
         if not weakest or isinstance(weakest.value, Bounds):
             return []
         peaks = [peak for peak in weakest.peaks if not peak.irrational and self.box.source.is_regular(peak.point)]

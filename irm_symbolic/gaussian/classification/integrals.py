@@ -27,6 +27,8 @@ def mean_softplus(mean: arb, deviation: arb) -> arb:
         hinge = a * normal_cdf(a / tau) + tau * (-((a / tau) ** 2) / 2).exp() / (2 * arb.pi()).sqrt()
         return hinge + _above_zero(_log1p, a, tau) + _above_zero(_log1p, -a, tau)
 
+    if mean.rad() + deviation.rad() > arb(2) ** (-ctx.prec // 2):  # It rises with both, which is tighter here.
+        return at(mean.lower(), deviation.lower().max(arb(0))).union(at(mean.upper(), deviation.upper()))
     return _widened(at, mean, deviation)
 
 

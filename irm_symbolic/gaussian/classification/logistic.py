@@ -77,7 +77,9 @@ def certified_regression(inputs: tuple[str, ...], tables: Sequence[Array], share
             gradient = np.sum([part.gradient(weights) for part in classes], axis=0)
             if sum(map(abs, gradient)) < floor * _RADIUS:
                 return AffinePredictor(inputs, weights[:, np.newaxis], radius=_RADIUS)
-            weights = objects([ends(weight.mid())[0] for weight in weights - inverse @ gradient])
+            if not all(entry.is_finite() for entry in gradient):
+                break
+            weights = objects([ends((weight + 1).mid())[0] - 1 for weight in weights - inverse @ gradient])
     raise UndecidedError
 
 

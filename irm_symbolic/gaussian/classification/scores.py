@@ -9,6 +9,7 @@ from flint import arb, ctx, fmpq
 
 from irm_symbolic.exact.rationals import Array, ends
 from irm_symbolic.exact.reals import BITS, Bounds, Real
+from irm_symbolic.exact.smt import UndecidedError
 from irm_symbolic.exact.sums import Sum
 from irm_symbolic.gaussian.classification.integrals import mean_softplus, normal_cdf
 from irm_symbolic.model.linear import AffinePredictor
@@ -88,5 +89,9 @@ def ideal_risk(separation: Real, prior: fmpq, loss: LossName) -> Real:
 
 
 def bounded(risk: arb) -> Bounds:
-    low, high = ends(risk)
+    """A risk can be too small to write as a rational, so the bounds never come closer to it than 2^−1000."""
+    if not risk.is_finite():
+        raise UndecidedError
+    tiny = arb(2) ** -1_000
+    low, high = ends((risk if abs(risk.mid()) > tiny else arb(0, abs(risk).upper())) + arb(0, tiny))
     return Bounds(max(low, fmpq(0)), high)

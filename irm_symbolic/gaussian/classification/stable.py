@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from flint import arb, ctx, fmpq
 
-from irm_symbolic.exact.rationals import ends
 from irm_symbolic.exact.reals import BITS, INFINITY, compare
 from irm_symbolic.exact.smt import UndecidedError
 from irm_symbolic.exact.sums import Sum
@@ -41,7 +40,8 @@ class OverStable:
             risks = [
                 Supremum(constant_risk(fmpq(y), predictor, self.loss), False, (PointDomain(fmpq(y)),)) for y in (0, 1)
             ]
-            return largest(risks)
+            anywhere = ListedDomain(self.domains.listed.listed[0].name)
+            return Supremum(risks[0].value, True, (anywhere,)) if risks[0].value == risks[1].value else largest(risks)
         multiple = solve(self.best.weights[1:], predictor.weights[1:])
         if multiple is None or multiple.point[0, 0] < 0:
             return Supremum(Sum(_ONE) if is_zero_one else INFINITY, False, (PointDomain(None),))
@@ -104,16 +104,16 @@ class _Stretch:
 
     def ceiling(self) -> fmpq | None:
         if self.low is not None and self.high is not None:
-            return ends(self._risk(self.low, self.high))[1]
+            return bounded(self._risk(self.low, self.high)).upper
         if self.low is None:
             return None if self.high is None else replace(self, shift=-self.shift, low=-self.high, high=None).ceiling()
         if self.low < 1:
             return None
         tail = arb(-self.low).exp() * (self.slope * self.low + abs(self.shift) + 1)  # It falls from t = 1 on.
-        return ends(self._softplus(self.low, -1) + tail)[1]
+        return bounded(self._softplus(self.low, -1) + tail).upper
 
     def floor(self) -> tuple[fmpq, fmpq]:
-        return ends(self._risk(self._middle, self._middle))[0], self._middle
+        return bounded(self._risk(self._middle, self._middle)).lower, self._middle
 
     def halves(self) -> list["_Stretch"]:
         return [replace(self, high=self._middle), replace(self, low=self._middle)]

@@ -70,6 +70,16 @@ class FinitePart(BoxSource):
                 )
         return None
 
+    def spanning_ends(self) -> Iterator[Peak]:
+        """Points at open ends whose leading tables together rule out all that is outside `flat`."""
+        for escape in self._escapes:
+            found, face = escape.rows[:0], self._on_the_face(escape)
+            while len(found) < len(escape.rows):
+                point, table = next(face)
+                if len(wider := basis(np.concatenate([found, table]))) > len(found):
+                    found = wider
+                    yield Peak.at(point)
+
     def _on_the_face(self, escape: _Escape) -> Iterator[tuple[Point, Array]]:
         """The later coordinates were not yet charted when the escape was found."""
         for point in sample_points(self.box):

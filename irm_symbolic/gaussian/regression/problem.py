@@ -12,7 +12,7 @@ from irm_symbolic.gaussian.problem import GaussianProblem, Training
 from irm_symbolic.gaussian.regression.predictions import square_risk
 from irm_symbolic.gaussian.regression.worst import OverHull, OverStable
 from irm_symbolic.gaussian.systems import composed
-from irm_symbolic.model.findings import Minimiser, Minimisers, Minimum, Solution, WorstCase
+from irm_symbolic.model.findings import Member, Minimiser, Minimisers, Minimum, Solution, WorstCase
 from irm_symbolic.model.linear import AffineMap, AffinePredictor
 from irm_symbolic.model.scenario import LossName
 from irm_symbolic.solving import ties
@@ -72,6 +72,11 @@ class RegressionProblem(GaussianProblem):
 
     def minimum(self, rivals: list[AffinePredictor]) -> Minimum:
         return self._over.minimum(rivals)
+
+    def escapes(self) -> list[Member]:
+        """Open ends of the box that between them give every predictor of infinite risk that risk."""
+        box = self._over.box if isinstance(self._over, OverHull) else None
+        return list(map(box.member, box.spanning_ends())) if box else []
 
     def concrete(self, minimiser: Minimiser[AffinePredictor], above: Real) -> Solution:
         """Free directions that E spans are followed until the risk is high enough."""

@@ -25,7 +25,7 @@ class OverHull:
         task = hull.task
         everything = Flat.everything(1 + len(task.inputs), task.outputs)
         box = FinitePart(hull.box, task.field.symbols, task.outputs) if hull.box else None
-        self.hull, self.is_hopeless = hull, box is not None and box.flat is None
+        self.hull, self.box, self.is_hopeless = hull, box, box is not None and box.flat is None
         self.sites = Sites(AffinePredictions(task.inputs, (box and box.flat) or everything), hull.listed, box)
         self._solver = Certifier(self.sites) if task.field.symbols else Exchange(self.sites)
 
