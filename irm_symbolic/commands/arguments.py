@@ -1,12 +1,15 @@
 """The commands and their options."""
 
 import argparse
+import re
 from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
 from typing import Any
 
 from irm_symbolic import limits
+from irm_symbolic.lemmas.results import VARIANT_CLAIMS
 
-_EXITS = "exit status: 0 answered, 1 an `expect` line failed, 2 bad input or past a limit, 3 undecided"
+_EXITS = "exit status: 0 answered, 1 refuted, rejected or against `expect`, 2 bad input or past a limit, 3 undecided"
 
 
 def parser() -> argparse.ArgumentParser:
@@ -15,12 +18,13 @@ def parser() -> argparse.ArgumentParser:
     )
     top.add_argument("--version", action="version", version=f"%(prog)s {_version()}")
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    _scenario_command(
+    check = _scenario_command(
         commands,
         "check",
         "decide I_tr = I, solve the bi-level problem and compare it with the o.o.d. minimiser",
         "irm-symbolic check scenarios/template.yaml --set noise=1/5",
     )
+    check.add_argument("--certificate", type=Path, metavar="FILE", help="also write a certificate, for recheck")
     conditional = _scenario_command(
         commands,
         "conditional",
@@ -30,6 +34,21 @@ def parser() -> argparse.ArgumentParser:
     conditional.add_argument(
         "--given", action="append", metavar="A,B", help="variables or expressions (default: all observed variables)"
     )
+    verify = _scenario_command(
+        commands,
+        "verify",
+        "carry out the proofs of Lemmas 3 to 6 and Theorems 1 and 2",
+        "irm-symbolic verify scenarios/theorem-2.yaml\n  irm-symbolic verify --shape 2,2,2",
+        is_optional=True,
+    )
+    verify.add_argument(
+        "--shape", type=_shape, metavar="A,B,C", help="instead, every problem with this |X1|, |X2|, |Y|"
+    )
+    verify.add_argument("--map", action="append", default=[], help='one more map, such as "X1 + X2^2"; may be repeated')
+    verify.add_argument("--out", type=Path, metavar="FILE", help="write the two domains against a map as a scenario")
+    verify.add_argument("--variant", choices=VARIANT_CLAIMS, help="try a false statement instead, to see it refuted")
+    recheck = _command(commands, "recheck", "check a certificate without the engine", "irm-symbolic recheck proof.json")
+    recheck.add_argument("certificate", help="a file written by check --certificate")
     return top
 
 
@@ -40,22 +59,13 @@ def _version() -> str:
         return "(not installed)"
 
 
-def _scenario_command(commands: Any, name: str, summary: str, example: str) -> argparse.ArgumentParser:
+def _command(commands: Any, name: str, summary: str, example: str) -> argparse.ArgumentParser:
     command: argparse.ArgumentParser = commands.add_parser(
         name,
         help=summary,
         description=f"{summary[0].upper()}{summary[1:]}.",
         epilog=f"example:\n  {example}\n\n{_EXITS}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
-    command.add_argument("scenario", help="a scenario file, in YAML")
-    command.add_argument(
-        "--set",
-        action="append",
-        default=[],
-        type=_assignment,
-        metavar="NAME=VALUE",
-        help="replace an entry of `parameters`, or of one domain (e1.beta=0.3); may be repeated",
     )
     command.add_argument(
         "--timeout",
@@ -66,6 +76,28 @@ def _scenario_command(commands: Any, name: str, summary: str, example: str) -> a
     )
     command.add_argument("--json", action="store_true", help="print one JSON document instead of the report")
     return command
+
+
+def _scenario_command(
+    commands: Any, name: str, summary: str, example: str, is_optional: bool = False
+) -> argparse.ArgumentParser:
+    command = _command(commands, name, summary, example)
+    command.add_argument("scenario", nargs="?" if is_optional else None, help="a scenario file, in YAML")
+    command.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        type=_assignment,
+        metavar="NAME=VALUE",
+        help="replace an entry of `parameters`, or of one domain (e1.beta=0.3); may be repeated",
+    )
+    return command
+
+
+def _shape(text: str) -> tuple[int, ...]:
+    if not re.fullmatch(r"[0-9]{1,9}([,x×][0-9]{1,9}){2}", text := text.replace(" ", "")):
+        raise argparse.ArgumentTypeError(f"{text!r} is not three whole numbers; write, for instance, 2,2,2")
+    return tuple(map(int, re.split("[,x×]", text)))
 
 
 def _assignment(text: str) -> tuple[str, str]:

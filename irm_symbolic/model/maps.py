@@ -142,7 +142,7 @@ class LinearMap(FeatureMap):
 
     @property
     def name(self) -> str:
-        return tuple_text(self._components)
+        return tuple_text(self.components)
 
     @property
     def cells(self) -> Indices:
@@ -150,10 +150,10 @@ class LinearMap(FeatureMap):
 
     def describe(self, cell: int) -> Assignment:
         x = values_at(self.scope, int(np.argmax(self.assigned == cell)))
-        return {text: str(np.dot(row, x)) for text, row in zip(self._components, self.rows, strict=True)}  # type: ignore[arg-type]
+        return {text: str(np.dot(row, x)) for text, row in zip(self.components, self.rows, strict=True)}  # type: ignore[arg-type]
 
     @property
-    def _components(self) -> list[str]:
+    def components(self) -> list[str]:
         return [linear_text(row, names(self.scope)) for row in self.rows]
 
 

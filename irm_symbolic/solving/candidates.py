@@ -62,6 +62,13 @@ class Candidates(ABC, Generic[M, F]):
     @abstractmethod
     def contains(self, projection: M) -> bool: ...
 
+    @abstractmethod
+    def members(self) -> Iterable[M] | None:
+        """All the maps, or None if the class is that of every map."""
+
+    @abstractmethod
+    def members_in_training(self) -> Iterable[M]: ...
+
     def _explained(
         self, candidates: int, train: MapSet, true: MapSet, spurious: Iterable[M], rejected: Iterable[M]
     ) -> Invariances:
@@ -103,6 +110,12 @@ class ExplicitMaps(Candidates[M, F]):
 
     def minimisers(self) -> Minimisers[F] | None:
         return self._best_of(self.in_training[0])
+
+    def members(self) -> Sequence[M]:
+        return self.maps
+
+    def members_in_training(self) -> Sequence[M]:
+        return self.in_training[0]
 
     def contains(self, projection: Any) -> bool:
         alike = (feature for feature in self.maps if feature.fineness == projection.fineness)

@@ -74,6 +74,12 @@ class Partitions(Candidates[FeatureMap, Predictor]):
     def contains(self, projection: FeatureMap) -> bool:
         return size(projection.scope) <= self.most
 
+    def members(self) -> None:
+        return None
+
+    def members_in_training(self) -> Iterator[Partition]:
+        return self._maps(self._train.partitions(self.space, self.most))
+
     def _map_set(self, tilings: Tilings) -> MapSet:
         projections = (masks for masks in self._projections() if _is_tiling(masks, tilings))
         return MapSet(

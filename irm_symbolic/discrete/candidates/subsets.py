@@ -64,6 +64,12 @@ class Projections(Candidates[FeatureMap, Predictor]):
     def contains(self, projection: FeatureMap) -> bool:
         return sum(len(variable) > 1 for variable in projection.scope) <= self.max_size
 
+    def members(self) -> Iterator[Projection]:
+        return self._projections(self.masks)
+
+    def members_in_training(self) -> Iterator[Projection]:
+        return self._projections(self.masks[self._in_training])
+
     def _projections(self, masks: Indices) -> Iterator[Projection]:
         return (Projection(self.task.subset(int(mask))) for mask in masks)
 

@@ -1,0 +1,168 @@
+"""The claims of a result and the evidence for them. No certificate is given out that the checker does not accept."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from flint import fmpq
+
+from irm_symbolic import limits
+from irm_symbolic.analysis.results import Analysis
+from irm_symbolic.certify.problems import Certifiable, Json, axes_of, only_point, predictor_json, problem_json
+from irm_symbolic.checker import reading
+from irm_symbolic.checker.claims import checked
+from irm_symbolic.discrete.problem import FiniteProblem
+from irm_symbolic.errors import Place, ScenarioError
+from irm_symbolic.exact.rationals import simplest_between
+from irm_symbolic.exact.reals import INFINITY, Infinity, Real
+from irm_symbolic.exact.sums import Sum
+from irm_symbolic.gaussian.regression.problem import RegressionProblem
+from irm_symbolic.model.findings import BoxDomain, Grade, ListedDomain, MapSet, Member
+from irm_symbolic.model.parameters import coordinates_of
+from irm_symbolic.model.scenario import NamedMaps, Scenario, Stable, Subsets, Vary
+from irm_symbolic.model.variables import size
+from irm_symbolic.symbols.traces import Field
+
+_PLACE = Place("--certificate")
+_LOOSE, _ON_A_BOX, _ELSEWHERE = fmpq(1, 10**4), fmpq(1, 10**10), fmpq(1, 10**25)
+
+
+def require_certifiable(scenario: Scenario) -> None:
+    if scenario.symbols:
+        raise _refusal("the scenario has symbolic parameters", "Give each a number with --set.")
+    if scenario.kind == "class-conditional":
+        raise _refusal("the risks of a class-conditional model are integrals", "Leave out --certificate.")
+
+
+def certificate(analysis: Analysis, seconds: float) -> Json:
+    scenario = analysis.scenario
+    require_certifiable(scenario)
+    if analysis.unfinished:
+        raise _refusal(
+            f"check left these open: {', '.join(analysis.unfinished)}", "Raise --timeout, or narrow the question."
+        )
+    problem = FiniteProblem(scenario, Field()) if scenario.kind == "finite" else RegressionProblem(scenario, Field())
+    entries, narrower = (
+        size(problem.task.family.observed + problem.task.family.target),
+        "Observe fewer variables, or use a smaller class or box.",
+    )
+    what = "no certificate was written: the table of (X, Y) has {} entries"
+    limits.enforce(entries, limits.CERTIFIED_ENTRIES, _PLACE, what, narrower)
+    try:
+        try:
+            return _Writer(analysis, problem, is_loose=False).document(seconds)
+        except reading.RejectedError:
+            return _Writer(analysis, problem, is_loose=True).document(seconds)
+    except reading.UnreadableError as error:
+        raise _refusal(str(error), narrower) from None
+    except reading.RejectedError as error:
+        fix = "It needs worst points of the box that are rational and isolated. List some domains under `test` instead."
+        raise _refusal(f"the checker cannot follow the proof ({error})", fix) from None
+
+
+def _refusal(cause: str, fix: str) -> ScenarioError:
+    return ScenarioError(_PLACE, f"no certificate was written: {cause}.", fix)
+
+
+class _Writer:
+    """If `is_loose`, worst cases on a box are claimed only to four digits, unless the verdict needs more."""
+
+    def __init__(self, analysis: Analysis, problem: Certifiable, is_loose: bool) -> None:
+        assert analysis.minimum and analysis.ood and analysis.erm and analysis.invariances
+        self.analysis, self.problem, self.scenario = analysis, problem, analysis.scenario
+        self.minimum, self.invariances = analysis.minimum, analysis.invariances
+        self.axes = axes_of(coordinates_of(self.scenario).varied)
+        self.erm, self.bilevel = analysis.erm.grade, analysis.bilevel.grade if analysis.bilevel else None
+        self.grades = [*filter(None, [self.bilevel, self.erm, analysis.ood]), *analysis.predictors.values()]
+        self.is_loose = is_loose and bool(self.axes)
+
+    def document(self, seconds: float) -> Json:
+        document = {"kind": reading.KIND, "version": reading.VERSION, "claims": self.claims()}
+        document |= {"problem": problem_json(self.problem), "evidence": self.evidence()}
+        document["digest"] = reading.digest(document)
+        checked(document, seconds)
+        return document
+
+    def claims(self) -> Json:
+        analysis, found, gap = self.analysis, self.invariances, None
+        is_tied = analysis.verdict == "optimal"
+        if self.bilevel and analysis.gap is not None:
+            (low, high), (least, most) = (
+                self._ends(self.bilevel.worst.value, is_tied),
+                self._ends(self.minimum.risk, is_tied),
+            )
+            gap = _interval(low - most, high - least) if isinstance(low, Sum) else "oo"
+        return {
+            "verdict": analysis.verdict,
+            "conditions": {name: condition.holds for name, condition in analysis.conditions.items()},
+            "invariances": {
+                "candidates": found.candidates,
+                "train": self._maps(found.train),
+                "all": self._maps(found.all),
+            },
+            "bilevel": self.bilevel and self._risks(self.bilevel, is_tied),
+            "erm": self._risks(self.erm),
+            "minimum": _interval(*self._ends(self.minimum.risk, is_tied)),
+            "gap": gap,
+            "predictors": {name: self._risks(grade) for name, grade in analysis.predictors.items()},
+        }
+
+    def evidence(self) -> Json:
+        worst = (peak for grade in self.grades for peak in grade.worst.peaks)
+        points = [self._domain(m) for m in (*worst, *(m for m, _ in self.minimum.mixture)) if isinstance(m, BoxDomain)]
+        return {
+            "points": [point for k, point in enumerate(points) if self.axes and point not in points[:k]],
+            "predictor": predictor_json(self.minimum.predictor, self.problem),
+            "mixture": [] if isinstance(self.scenario.domains, Stable) else list(self._mixture()),
+        }
+
+    def _mixture(self) -> Iterator[Json]:
+        """The open ends at which moments grow come first, with weight 0: they only rule predictors out."""
+        if isinstance(self.problem, RegressionProblem) and isinstance(self.scenario.domains, Vary):
+            yield from ({"domain": self._domain(member), "weight": "0"} for member in self.problem.escapes())
+        mixture = self.minimum.mixture or ((ListedDomain(self.scenario.train[0].name), fmpq(1)),)
+        yield from ({"domain": self._domain(member), "weight": str(weight)} for member, weight in mixture)
+
+    def _domain(self, member: Member) -> Any:
+        if isinstance(member, ListedDomain):
+            return member.name
+        assert isinstance(member, BoxDomain)
+        values = {name: member.parameters[name] for name in self.axes}
+        point = {
+            n: x.text() if isinstance(x, Infinity) else str(simplest_between(*x.bounds())) for n, x in values.items()
+        }
+        return point or only_point(self.problem)
+
+    def _maps(self, maps: MapSet) -> Json:
+        features = self.scenario.features
+        names = (f"{{{', '.join(m.variables or ())}}}" if isinstance(features, Subsets) else m.name for m in maps.maps)
+        return {
+            "count": maps.count,
+            "maps": list(islice(names, None if isinstance(features, Subsets | NamedMaps) else 0)),
+        }
+
+    def _risks(self, grade: Grade, is_tied: bool = False) -> Json:
+        return {"train_risk": _value(grade.train_risk), "ood_risk": _interval(*self._ends(grade.worst.value, is_tied))}
+
+    def _ends(self, value: Real, is_tied: bool) -> tuple[Any, Any]:
+        """Bounds are widened a little, so that short rationals and few subdivisions prove them."""
+        is_loose = self.is_loose and not is_tied
+        if value is INFINITY or (isinstance(value, Sum) and not is_loose):
+            return value, value
+        low, high = value.bounds()
+        slack = high * (_LOOSE if is_loose else _ON_A_BOX if self.axes else _ELSEWHERE)
+        return Sum(simplest_between(max(low - 2 * slack, fmpq(0)), max(low - slack, fmpq(0)))), Sum(
+            simplest_between(high + slack, high + 2 * slack)
+        )
+
+
+def _interval(low: Real, high: Real) -> Any:
+    return _value(low) if low == high else {"lower": _value(low), "upper": _value(high)}
+
+
+def _value(value: Real) -> Any:
+    if not isinstance(value, Sum):
+        return "oo"
+    exact = value.tidied
+    logs = {str(fmpq(n)): str(c) for n, c in sorted(exact.logs.items())}
+    return {"constant": str(exact.constant), "logs": logs} if logs else str(exact.constant)

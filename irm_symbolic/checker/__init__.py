@@ -1,0 +1,4 @@
+"""An independent checker of certificates. It uses only the standard library, and nothing from the engine.
+
+Read it in this order: `reading`, `values`, `polynomials`, `model`, then `finite` or `gaussian`, and `claims`.
+"""

@@ -1,0 +1,176 @@
+"""Hold each claim of a certificate against the definitions. The evidence only says where to look."""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from fractions import Fraction
+from typing import Any
+
+from irm_symbolic.checker.finite import Finite
+from irm_symbolic.checker.gaussian import Gaussian
+from irm_symbolic.checker.model import Candidate, Model, added
+from irm_symbolic.checker.polynomials import End, Terms, collected
+from irm_symbolic.checker.reading import Budget, Node, digest, opened, printable
+from irm_symbolic.checker.values import INFINITY, ZERO, Value, read_value
+
+_NAMED_MAPS = 100
+_VERDICTS = {
+    "optimal": "every solution of the bi-level problem minimises the o.o.d. risk",
+    "not-optimal": "a solution of the bi-level problem does not minimise the o.o.d. risk",
+    "infeasible": "no candidate is invariant in training",
+}
+
+
+def checked(document: Any, seconds: float = 300) -> list[str]:
+    """The claims in words. Raises `RejectedError`, `UnreadableError` or `TimeoutError` unless all are proved."""
+    root = opened(document)
+    root.entries(("kind", "version", "problem", "claims", "evidence", "digest"))
+    problem = root["problem"]
+    kind = Finite if problem["type"].text(("finite", "gaussian")) == "finite" else Gaussian
+    model = kind(problem, Budget(seconds))
+    claims = list(_Audit(model, root["claims"], root["evidence"]).lines())
+    lines = [*_question(model), *claims]
+    root["digest"].require(root["digest"].value == digest(document), "does not match: the file was edited")
+    return [printable(line) for line in (*lines, f"digest: {document['digest']}")]
+
+
+def _question(model: Model) -> Iterator[str]:
+    problem, features = model.problem, model.problem["features"].value
+    sides = (f"{name} from {low} to {high}" for name, (low, high) in zip(model.box.names, model.box.sides, strict=True))
+    domains = {
+        "listed": "the listed domains",
+        "stable": f"equation (6), with the stable variables {{{', '.join(model.stable)}}}",
+        "vary": f"the listed domains and the model with {', '.join(sides)}",
+    }
+    options = [f"{key} {features[key]}" for key in ("max_size", "max_values", "grid", "rank") if key in features]
+    yield f"title: {problem['title'].text()}"
+    yield f"predicting {', '.join(model.target)} from {{{', '.join(model.observed)}}}; {problem['loss'].value} loss"
+    yield f"listed domains: {', '.join(name + ' (train)' * (name in model.train) for name in model.listed)}"
+    yield f"E: {domains[model.kind]}"
+    yield f"candidates: {', '.join([features['kind'], *options])}; invariance of the {problem['invariance'].value}"
+
+
+class _Audit:
+    def __init__(self, model: Model, claims: Node, evidence: Node) -> None:
+        self.model, self.claims, self.evidence = model, claims, evidence
+        claims.entries(("verdict", "conditions", "invariances", "bilevel", "erm", "minimum", "gap", "predictors"))
+        evidence.entries(("points", "predictor", "mixture"))
+        self.points = [model.box.point(node) for node in evidence["points"].items()]
+
+    def lines(self) -> Iterator[str]:
+        model, claims = self.model, self.claims
+        others = model.conditions() if model.kind == "stable" else dict.fromkeys(("ii", "iii", "iv", "v"))
+        count, train = model.candidates()
+        true = [(name, feature) for name, feature in train if model.is_invariant(feature)]
+        _same(claims["invariances"], {"candidates": count, "train": _listing(train), "all": _listing(true)})
+        _same(claims["conditions"], conditions := {"i": len(train) == len(true), **others})
+        for title, maps in (("I_tr", train), ("I", true)):
+            yield f"{title}: {len(maps)} of {count} maps{''.join(f'; {name}' for name in _listing(maps)['maps'][:8])}"
+        truths = (f"({name}) {'holds' if c else 'fails'}" for name, c in conditions.items() if c is not None)
+        yield f"conditions: {', '.join(truths)}"
+        minimum, is_affine = self._minimum(), isinstance(model, Gaussian) and model.kind != "stable"
+        yield f"least o.o.d. risk{' of an affine predictor' * is_affine}: {_spelled(minimum)}"
+        yield f"ERM: {self._graded(claims['erm'], [model.fit(None)])}"
+        own = model.problem["predictors"].entries()
+        for name, claim in claims["predictors"].entries(own).items():
+            yield f"predictor {name}: {self._graded(claim, [model.predictor(own[name])])}"
+        if train:
+            yield f"bi-level: {self._graded(claims['bilevel'], [model.fit(feature) for _, feature in train])}"
+            yield from self._comparison(_bounds(claims["bilevel"]["ood_risk"]), minimum)
+        else:
+            for key, value in {"bilevel": None, "gap": None, "verdict": "infeasible"}.items():
+                _same(claims[key], value)
+        yield f"verdict: {claims['verdict'].value}: {_VERDICTS[claims['verdict'].value]}"
+
+    def _comparison(self, risk: tuple[Value, Value], minimum: tuple[Value, Value]) -> Iterator[str]:
+        verdict = "optimal" if risk[1] <= minimum[0] else "not-optimal" if risk[0] > minimum[1] else None
+        self.claims["verdict"].require(verdict, "does not follow from the bounds")
+        _same(self.claims["verdict"], verdict)
+        gap = self.claims["gap"]
+        if minimum[0].is_infinite:
+            _same(gap, None)
+            return
+        low, high = (INFINITY if a.is_infinite else a - b for a, b in zip(risk, minimum[::-1], strict=True))
+        gap.require(_bounds(gap) == (low, high), f"is not the difference of the risks, {_spelled((low, high))}")
+        yield f"gap: {_spelled((low, high))}"
+
+    def _graded(self, claim: Node, predictors: Iterable[Hashable]) -> str:
+        """The least training risk among some predictors, and the highest o.o.d. risk among those that have it."""
+        pooled = added(self.model.training)
+        risks = {predictor: self.model.risk(predictor, pooled) for predictor in predictors}
+        least, (train, ood) = min(risks.values()), claim.entries(("train_risk", "ood_risk")).values()
+        train.require(read_value(train) == least, f"is wrong: it is {least}")
+        tied, (low, high) = [predictor for predictor, risk in risks.items() if risk == least], _bounds(ood)
+        reached = max(map(self._reached, tied))
+        ood.require(low <= reached, f"is not reached: the highest risk found is {reached}")
+        ood.require(all(self._is_at_most(predictor, high) for predictor in tied), "is not proved to be an upper bound")
+        return f"training risk {least}; o.o.d. risk {_spelled((low, high))}"
+
+    def _minimum(self) -> tuple[Value, Value]:
+        model, claim, mixture = self.model, self.claims["minimum"], self.evidence["mixture"]
+        low, high = _bounds(claim)
+        claim.require(
+            self._is_at_most(model.predictor(self.evidence["predictor"]), high),
+            "is not attained by the predictor given",
+        )
+        if model.kind == "stable":
+            floor = model.under_the_kernel(None)
+        else:
+            parts = [(part["weight"].rational(), *self._domain(part["domain"])) for part in mixture.items()]
+            weights = [weight for weight, _, _ in parts]
+            mixture.require(sum(weights) == 1 and min(weights) >= 0, "does not have weights that sum to 1")
+            floor = model.bayes_risk(parts)
+        claim.require(low <= floor, f"is not proved to be a lower bound: the Bayes risk found is {floor}")
+        return low, high
+
+    def _domain(self, node: Node) -> tuple[Terms, Terms]:
+        if isinstance(node.value, str) or not self.model.varying:
+            return {(): self.model.listed[node.text(self.model.listed)]}, {(): Fraction(1)}
+        return self.model.around(self.model.box.point(node))
+
+    def _reached(self, predictor: Hashable) -> Value:
+        """A lower bound on the o.o.d. risk, which is exact unless there is a box."""
+        model = self.model
+        if model.kind == "stable":
+            return model.under_the_kernel(predictor)
+        risks = {monomial: model.risk(predictor, table) for monomial, table in model.varying.items()}
+        if any(risk.is_infinite for risk in risks.values()):
+            return INFINITY
+        limits = (self._limit(risks, point) for point in self.points if risks)
+        return max([*(model.risk(predictor, table) for table in model.listed.values()), *limits])
+
+    def _limit(self, risks: Terms, point: Sequence[End]) -> Value:
+        above, below = self.model.box.expanded([risks, self.model.denominator], point)
+        first = min(monomial for monomial, c in below.items() if c)
+        is_unbounded = any(c != ZERO for monomial, c in above.items() if monomial < first)
+        return INFINITY if is_unbounded else above.get(first, ZERO) * (1 / below[first])
+
+    def _is_at_most(self, predictor: Hashable, ceiling: Value) -> bool:
+        model = self.model
+        if ceiling.is_infinite or self._reached(predictor) > ceiling:
+            return ceiling.is_infinite
+        below = [(monomial, model.risk(predictor, table) * -1) for monomial, table in model.varying.items()]
+        slack = collected([*below, *((monomial, ceiling * c) for monomial, c in model.denominator.items())])
+        return model.box.is_non_negative({m: c for m, c in slack.items() if c != ZERO}, self.points)
+
+
+def _listing(maps: Sequence[Candidate]) -> dict[str, Any]:
+    return {"count": len(maps), "maps": [name for name, _ in maps[:_NAMED_MAPS] if name]}
+
+
+def _same(claim: Node, found: Any) -> None:
+    if isinstance(found, dict):
+        for key, part in claim.entries(found).items():
+            _same(part, found[key])
+    else:
+        claim.require(type(claim.value) is type(found) and claim.value == found, f"is wrong: it is {found}")
+
+
+def _bounds(node: Node) -> tuple[Value, Value]:
+    if isinstance(node.value, dict) and "lower" in node.value:
+        low, high = map(read_value, node.entries(("lower", "upper")).values())
+        node.require(low < high < INFINITY, "does not have finite bounds in rising order")
+        return low, high
+    return read_value(node), read_value(node)
+
+
+def _spelled(bounds: tuple[Value, Value]) -> str:
+    return str(bounds[0]) if bounds[0] == bounds[1] else f"between {bounds[0]} and {bounds[1]}"

@@ -1,0 +1,118 @@
+"""A certificate as a tree whose every part knows its place, and the limits on the work that it can ask for."""
+
+import hashlib
+import json
+import re
+import time
+from collections.abc import Collection
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+KIND, VERSION = "irm-symbolic certificate", 1
+BYTES, DIGITS, STEPS = 20_000_000, 4_000, 30_000_000
+_RATIONAL = re.compile(r"-?[0-9]+(/[1-9][0-9]*)?")
+
+
+class UnreadableError(Exception):
+    """The file is not a certificate of this version, or is past a limit. Nothing is known of its claims."""
+
+
+class RejectedError(Exception):
+    """The certificate does not prove its claims."""
+
+
+class Budget:
+    def __init__(self, seconds: float) -> None:
+        self.steps, self.deadline = STEPS, time.monotonic() + seconds
+
+    def spend(self, steps: int) -> None:
+        self.steps -= steps
+        if self.steps < 0:
+            raise UnreadableError(f"checking it takes more than the limit of {STEPS:,} steps")
+        if time.monotonic() > self.deadline:
+            raise TimeoutError("the time ran out")
+
+
+@dataclass(frozen=True)
+class Node:
+    value: Any
+    place: str = ""
+
+    def require(self, holds: object, complaint: str) -> None:
+        if not holds:
+            raise RejectedError(printable(f"{self.place or 'the certificate'} {complaint}"))
+
+    def __getitem__(self, key: str) -> "Node":
+        self.require(isinstance(self.value, dict) and key in self.value, f"has no {key!r}")
+        return Node(self.value[key], f"{self.place}.{key}".lstrip("."))
+
+    def entries(self, keys: Collection[str] | None = None) -> dict[str, "Node"]:
+        self.require(isinstance(self.value, dict), "is not an object")
+        self.require(keys is None or set(keys) == set(self.value), f"must have exactly the keys {list(keys or ())}")
+        return {key: self[key] for key in keys or self.value}
+
+    def items(self, length: int | None = None) -> list["Node"]:
+        self.require(isinstance(self.value, list), "is not a list")
+        self.require(length in (None, len(self.value)), f"must have {length} items")
+        return [Node(item, f"{self.place}[{k}]") for k, item in enumerate(self.value)]
+
+    def text(self, choices: Collection[str] | None = None) -> str:
+        self.require(isinstance(self.value, str), "is not text")
+        self.require(choices is None or self.value in choices, f"is not one of {list(choices or ())[:20]}")
+        return str(self.value)
+
+    def names(self, choices: Collection[str] | None = None) -> list[str]:
+        names = [item.text(choices) for item in self.items()]
+        self.require(len(set(names)) == len(names), "has a name twice")
+        return names
+
+    def whole(self) -> int:
+        self.require(type(self.value) is int and self.value >= 0, "is not a whole number")
+        return int(self.value)
+
+    def rational(self) -> Fraction:
+        self.require(_RATIONAL.fullmatch(self.text()), 'is not a rational such as "-3/4"')
+        if max(map(len, self.value.split("/"))) > DIGITS:
+            raise UnreadableError(printable(f"{self.place} has more than the limit of {DIGITS:,} digits"))
+        return Fraction(self.value)
+
+    def matrix(self, height: int | None, width: int) -> list[list[Fraction]]:
+        return [[entry.rational() for entry in row.items(width)] for row in self.items(height)]
+
+
+def load(path: Path) -> Any:
+    try:
+        with path.open("rb") as file:
+            data = file.read(BYTES + 1)
+        if len(data) > BYTES:
+            raise UnreadableError(f"it is larger than the limit of {BYTES:,} bytes")
+        return json.loads(data, object_pairs_hook=_without_repeats)
+    except OSError as error:
+        raise UnreadableError(f"it cannot be read: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        raise UnreadableError(printable(f"it is not valid JSON: {error}")) from None
+
+
+def opened(document: Any) -> Node:
+    if not isinstance(document, dict) or document.get("kind") != KIND:
+        raise UnreadableError("it is not a certificate")
+    if type(document.get("version")) is not int or document["version"] != VERSION:
+        raise UnreadableError(f"it is not of version {VERSION}, the one that this checker reads")
+    return Node(document)
+
+
+def digest(document: dict[str, Any]) -> str:
+    rest = {key: value for key, value in document.items() if key != "digest"}
+    return hashlib.sha256(json.dumps(rest, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+
+
+def printable(text: str) -> str:
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text[:600])
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(dict(pairs)) < len(pairs):
+        raise ValueError("an object has a key twice")
+    return dict(pairs)

@@ -1,0 +1,177 @@
+"""A Gaussian scenario as the subject of the proofs. Each identity is checked at an unknown point, and integrated."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, cached_property
+from typing import Any
+
+from flint import fmpq
+
+from irm_symbolic.budget import checkpoint
+from irm_symbolic.gaussian.kernels import StableSet
+from irm_symbolic.gaussian.problem import GaussianProblem
+from irm_symbolic.lemmas import theorems
+from irm_symbolic.lemmas.formal import Formal, collected, simplex, total, unknown, vanish
+from irm_symbolic.lemmas.maps import Examined
+from irm_symbolic.lemmas.minimisers import INEQUALITY, PRODUCT, minimiser
+from irm_symbolic.lemmas.pairs import Pair
+from irm_symbolic.lemmas.polynomials import point_off_zero, polynomial_text, read_polynomial
+from irm_symbolic.lemmas.results import Attempt, Step
+from irm_symbolic.lemmas.risks import CrossEntropy, Square, constant
+from irm_symbolic.lemmas.settings import Setting
+from irm_symbolic.lemmas.subjects import Subject
+from irm_symbolic.model.expressions import Expression
+from irm_symbolic.model.linear import AffineMap
+from irm_symbolic.model.parameters import Setting as Parameters
+from irm_symbolic.model.scenario import LossName
+from irm_symbolic.model.variables import Variable, size
+from irm_symbolic.symbols.matrices import kernel, product, rank
+
+_INTEGRATION = "Fubini's theorem, to integrate an identity that holds at each point"
+_DENSITY = "a normal law with a non-singular covariance gives mass to every open set"
+
+
+class GaussianSubject(Subject):
+    def __init__(self, problem: GaussianProblem) -> None:
+        super().__init__(problem.scenario, problem.candidates, problem.side_conditions())
+        domains = problem.domains
+        assert isinstance(domains, StableSet)
+        self.problem, self.stable, self.law, self.covariance = problem, domains.stable, domains.best, domains.noise
+        self.noise = "v" if domains.noise is None else "iv"
+        self.others = [name for name in self.stable.inputs if name not in self.stable.components]
+
+    def is_equal(self) -> bool | None:
+        """Without noise the pair says nothing, so (i) is left open. (iv) fails then."""
+        return super().is_equal() if len(self._sides()[1]) > 1 or not any(f.pair for f in self.in_training) else None
+
+    def examine(self, feature: AffineMap) -> Examined:
+        checkpoint()
+        monomials = [(), *((name,) for name in feature.inputs)]
+        found = self._examine(feature.name, [collected(zip(monomials, row, strict=True)) for row in feature.lift[1:]])
+        conflict = cache(lambda: found.step() if found.pair else self._lost_direction(feature))
+        return replace(found, conflict=conflict, components=feature.components, constants=self._constants)
+
+    def given(self, name: str, components: Sequence[Expression]) -> Examined:
+        constants = Parameters.outside_domains(self.scenario).constants_for(components)
+        found = self._examine(name, [read_polynomial(component, constants) for component in components])
+        return replace(found, components=tuple(component.text for component in components), constants=constants)
+
+    @cached_property
+    def _constants(self) -> dict[str, fmpq]:
+        maps = getattr(self.scenario.features, "maps", {})
+        return Parameters.outside_domains(self.scenario).constants_for(c for parts in maps.values() for c in parts)
+
+    def _examine(self, name: str, polynomials: Sequence[Formal]) -> Examined:
+        """A polynomial depends on X₂ iff setting X₂ to 0 changes it."""
+        changes = (p - p.at(dict.fromkeys(self.others, fmpq(0))) for p in polynomials)
+        change, pair = next((change for change in changes if change.terms), None), None
+        if change:
+            point, (labels, chances) = point_off_zero(change, self.stable.inputs), self._sides()
+            stable = tuple(Variable(n, (point[n],)) for n in self.stable.components)
+            others = tuple(Variable(n, tuple(dict.fromkeys([point[n], fmpq(0)]))) for n in self.others)
+            pair = Pair(Setting(stable, others, (labels,), [chances]), 0, 0, size(others) - 1, 0)
+        return Examined(name, pair, lambda: list(map(polynomial_text, polynomials)), lambda: None)
+
+    def _sides(self) -> tuple[Variable, list[Any]]:
+        """The set N and its complement, with their chances: the classes, or the two sides of a coordinate's mean."""
+        target = self.problem.task.family.target
+        if self.covariance is None:
+            return target[0], simplex("chance", 2)
+        noisy = next((y for y, variance in zip(target, self.covariance.diagonal(), strict=True) if variance), None)
+        if noisy is None:
+            return Variable(target[0].name, ("its mean",)), [fmpq(1)]
+        return Variable(noisy.name, ("above its mean", "below its mean")), [fmpq(1, 2)] * 2
+
+    def _lost_direction(self, feature: AffineMap) -> Step | None:
+        """A map of X₁ is in I iff the kernel is constant along each direction that the map ignores."""
+        for direction in kernel(feature.lift[1:, 1:]).T:
+            if not vanish(*(change := product(direction[None], self.law.weights[1:])[0])):
+                moved = {
+                    name: str(x) for name, x in zip(feature.inputs, direction, strict=True) if name not in self.others
+                }
+                sentence = (
+                    "{map} is the same at X₁ = 0 and at {x1}, but f* differs by {change} between those two domains."
+                )
+                return Step("counterexample", sentence, {"map": feature.name, "x1": moved, "change": list(change)})
+        return None
+
+    def minimiser(self, loss: LossName, is_perturbed: bool = False) -> Attempt:
+        if self.covariance is None:
+            at_a_point = minimiser(CrossEntropy(self._one_point()), is_perturbed, has_numbers=False)
+            return replace(at_a_point, trusted=(*at_a_point.trusted, _INTEGRATION))
+        outcomes = self._outcomes()
+        true = list(map(self._expected, outcomes))
+        best, f = [true[0] + int(is_perturbed), *true[1:]], [unknown(f"f[{k}]") for k in range(len(true))]
+        ours, theirs, least = (self._expected(_squared_distance(act, outcomes)) for act in (best, f, true))
+        if not vanish(theirs - ours - _squared_distance(f, best)):
+            sentence = "It has the risk {risk} in every domain, and the true f* has {rival}."
+            found = Step("counterexample", sentence, {"risk": constant(ours), "rival": constant(least)})
+            return Attempt(False, (), found) if constant(ours) > constant(least) else Attempt(None)
+        identity = (
+            "In b, given any (x₁, x₂), Y has the kernel's law. By its moments, E‖Y − f‖² − E‖Y − f*(x₁)‖² = "
+            "‖f − f*(x₁)‖² for an unknown x₁ and an unknown value f. So R^b(f) − R^a(f*) = E_b‖f(X) − f*(X₁)‖², and "
+            "R^a(f*) = {risk}."
+        )
+        steps = Step("product", PRODUCT), Step("identity", identity, {"risk": constant(ours), "best": self.law})
+        return Attempt(True, (*steps, Step("inequality", INEQUALITY)), None, (_INTEGRATION,))
+
+    def _one_point(self) -> Setting:
+        """The classes at one x, with unknown chances."""
+        labels, chances = self._sides()
+        return Setting((), (), (labels,), [chances])
+
+    def _outcomes(self) -> list[Formal]:
+        """Y given an unknown x₁, with an unknown for each coordinate of its noise."""
+        monomials = [(), *((f"x[{k}]",) for k in range(len(self.stable.inputs)))]
+        return [collected(zip(monomials, w, strict=True)) + unknown(f"ε{k}") for k, w in enumerate(self.law.weights.T)]
+
+    def _expected(self, polynomial: Formal) -> Formal:
+        """Over the noise, which has mean 0 and the kernel's covariance. The degree in it is at most 2."""
+
+        def term(monomial: tuple[str, ...], c: Any) -> tuple[tuple[str, ...], Any]:
+            assert self.covariance is not None
+            noise = tuple(int(name[1:]) for name in monomial if name[0] == "ε")
+            moment = 1 if not noise else 0 if len(noise) == 1 else self.covariance[noise]
+            return tuple(name for name in monomial if name[0] != "ε"), c * moment
+
+        return collected(term(*pair) for pair in polynomial.terms.items())
+
+    def three_steps(self, loss: LossName) -> Attempt:
+        training, width = self.problem.training, 1 + len(self.stable.components)
+        full = next((m for m in training.listed if rank(self.stable.applied(m.table)[:width, :width]) == width), None)
+        at_a_point = self.minimiser(loss)
+        if full is None or not at_a_point.holds or not training.is_invariant(self.stable):
+            return Attempt(None)
+        excess = theorems.excess_sentence(Square if loss == "square" else CrossEntropy).replace("Σ m(x₁)·", "Σ E_e ")
+        covariance = self.stable.applied(full.table)[1:width, 1:width]
+        if self.covariance is not None:
+            mean = self.stable.applied(full.table)[:1, 1:width]
+            covariance = covariance - product(mean.T, mean)
+        first = (
+            "A continuous w that is not f* differs from it on an open set. That has mass in "
+            "{domain}, where X₁ has the non-singular covariance {covariance}."
+        )
+        steps = [
+            Step("step-1", first, {"domain": full.name, "covariance": covariance.tolist()}),
+            Step("step-2", f"{excess}, by the identity of the lemma. That is above 0 unless w = f*."),
+            Step(
+                "step-3", "The projection is in the class and in I_tr, so f* = {best} is feasible.", {"best": self.law}
+            ),
+        ]
+        if not self.scenario.symbols:
+            risks = {"train_risk": training.risk(self.law)}
+            steps.append(Step("quantities", "f* has the training risk {train_risk}.", risks))
+        minimisers = self.problem.bilevel()
+        strays = (
+            m
+            for m in (minimisers.deciding if minimisers else ())
+            if m.predictor.free_points or not vanish(*(m.predictor.weights - self.law.weights).flat)
+        )
+        stray = next(
+            (Step("counterexample", "The solution with {map} is not f*.", {"map": m.map.name}) for m in strays), None
+        )
+        return Attempt(stray is None, tuple(steps), stray, (*at_a_point.trusted, _DENSITY))
+
+
+def _squared_distance(first: Sequence[Formal], second: Sequence[Formal]) -> Formal:
+    return total((a - b) * (a - b) for a, b in zip(first, second, strict=True))

@@ -1,0 +1,61 @@
+"""`verify` on a scenario. With symbols, each statement is settled on every part of their ranges."""
+
+from collections.abc import Hashable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from irm_symbolic.budget import OutOfTimeError
+from irm_symbolic.errors import Place, ScenarioError, nearest, quote
+from irm_symbolic.formats.documents import Text
+from irm_symbolic.formats.equations import split_list
+from irm_symbolic.formats.questions import read_component, require_observed
+from irm_symbolic.lemmas.results import CLAIMS, Attempt, Statement, Variant, Verification
+from irm_symbolic.lemmas.statements import Maps, Prover
+from irm_symbolic.model.scenario import Scenario, Stable
+from irm_symbolic.symbols.exploration import Explorer, Piece, grouped
+from irm_symbolic.symbols.traces import Field
+
+_PLACE = Place("--map")
+_MOST_TELLING_FIRST = ("refuted", "undecided", "proved", "not-applicable")
+
+
+def verify_scenario(scenario: Scenario, texts: Sequence[str], variant: Variant | None) -> Verification:
+    maps, plain = _read_maps(scenario, texts), replace(scenario, invariance="distribution", predictors={})
+    if scenario.symbols:
+        explorer = Explorer(scenario.symbols)
+        pieces = explorer.pieces(lambda trace: Prover(plain, maps, trace).statements(variant))
+        names = [variant] if variant else list(CLAIMS)
+        return Verification(scenario, tuple(_by_cases(name, k, pieces, explorer) for k, name in enumerate(names)))
+    prover = Prover(plain, maps, Field())
+    result = Verification(scenario, prover.statements(variant))
+    with suppress(OutOfTimeError):
+        return replace(result, pair=prover.pair_scenario())
+    return result
+
+
+def _read_maps(scenario: Scenario, texts: Sequence[str]) -> Maps:
+    if texts and not isinstance(scenario.domains, Stable):
+        raise ScenarioError(_PLACE, "the scenario does not split X into X₁ and X₂.", "Add domains: {stable: [...]}.")
+    maps = {text: [read_component(Text(part, _PLACE), scenario.model) for part in split_list(text)] for text in texts}
+    for name in (name for components in maps.values() for component in components for name in component.names):
+        if name not in (*scenario.model, *scenario.parameters, *scenario.symbols):
+            raise ScenarioError(_PLACE, f"there is no variable {quote(name)}.", nearest(name, scenario.observed))
+        require_observed([name] * (name in scenario.model), scenario.observed, _PLACE, "the map")
+    return maps
+
+
+def _by_cases(
+    name: str, position: int, pieces: Sequence[Piece[tuple[Statement, ...]]], explorer: Explorer
+) -> Statement:
+    """A statement is an implication, so it is proved if it is proved wherever it applies."""
+    own = [
+        Piece(p.conditions, p.sample, p.result[position] if p.result else Statement(name, Attempt(None)))
+        for p in pieces
+    ]
+    cases = tuple((explorer.region(group, own), group[0].result) for group in grouped(own, _outcome) if group[0].result)
+    chosen = min((statement for _, statement in cases), key=lambda s: _MOST_TELLING_FIRST.index(s.status))
+    return replace(chosen, cases=cases)
+
+
+def _outcome(statement: Statement) -> Hashable:
+    return statement.status, tuple(statement.failed), statement.attempt.holds

@@ -1,0 +1,89 @@
+"""Equation (6) on a finite space, from its definition. The probabilities can be numbers or unknowns."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import combinations, product
+from typing import Any, TypeAlias
+
+from irm_symbolic.lemmas.formal import Formal, simplex, total, vanish
+from irm_symbolic.model.variables import Assignment, Scope, assignment, label, size
+
+Domain: TypeAlias = dict[tuple[int, int, int], Any]
+"""The mass of each (x₁, x₂, y), by their positions."""
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """`kernel` has k(· | x₁) for each x₁, and `positions` has each outcome as a vector."""
+
+    stable: Scope
+    others: Scope
+    target: Scope
+    kernel: Sequence[Sequence[Any]]
+    positions: Sequence[Sequence[Any]] = ()
+
+    @property
+    def labels(self) -> range:
+        return range(size(self.target))
+
+    def points(self) -> Iterable[tuple[int, int]]:
+        return product(range(len(self.kernel)), range(size(self.others)))
+
+    def x1(self, position: int) -> Assignment:
+        return assignment(self.stable, position)
+
+    def x2(self, position: int) -> Assignment:
+        return assignment(self.others, position)
+
+    def y(self, position: int) -> str:
+        return label(self.target, position)
+
+    def contains(self, domain: Domain) -> bool:
+        """Whether its mass is 1 and its law of Y given X₁ is the kernel."""
+        marginal, masses = without_x2(domain), stable_masses(domain)
+        errors = (
+            marginal.get((x1, y), 0) - mass * self.kernel[x1][y] for x1, mass in masses.items() for y in self.labels
+        )
+        return vanish(total(masses.values()) - 1, *errors)
+
+    def any_domain(self, name: str) -> Domain:
+        """p(x₁)·k(y | x₁)·r(x₂ | x₁, y), with p and r unknown. Every domain of (6) has this form."""
+        weights, domain = simplex(f"p_{name}", len(self.kernel)), Domain()
+        for x1, y in product(range(len(self.kernel)), self.labels):
+            for x2, share in enumerate(simplex(f"r_{name}[{x1},{y}]", size(self.others))):
+                domain[x1, x2, y] = weights[x1] * self.kernel[x1][y] * share
+        return domain
+
+    def fixed_at(self, x1: int, g: Callable[[int], int] = lambda _: 0) -> Domain:
+        """X₁ is fixed, Y is drawn from the kernel, and X₂ = g(Y)."""
+        return {(x1, g(y), y): self.kernel[x1][y] for y in self.labels}
+
+    def on_cell(self, domain: Domain, is_inside: Callable[[int, int], bool]) -> list[Formal]:
+        """P(X ∈ cell, Y = y) for each y."""
+        masses = _grouped((y, mass) for (x1, x2, y), mass in domain.items() if is_inside(x1, x2))
+        return [masses.get(y, Formal({})) for y in self.labels]
+
+    def described(self, domain: Domain) -> list[dict[str, Any]]:
+        entries = ((point, mass) for point, mass in domain.items() if not vanish(mass))
+        return [{"x": self.x1(x1) | self.x2(x2), "y": self.y(y), "mass": mass} for (x1, x2, y), mass in entries]
+
+
+def without_x2(domain: Domain) -> dict[tuple[int, int], Formal]:
+    return _grouped(((x1, y), mass) for (x1, _, y), mass in domain.items())
+
+
+def stable_masses(*domains: Domain) -> dict[int, Formal]:
+    return _grouped((x1, mass) for domain in domains for (x1, _, _), mass in domain.items())
+
+
+def minors(first: Sequence[Any], second: Sequence[Any]) -> list[Any]:
+    """Two vectors of masses have one law, or one has no mass, iff these all vanish."""
+    return [first[j] * second[k] - first[k] * second[j] for j, k in combinations(range(len(first)), 2)]
+
+
+def _grouped(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, Formal]:
+    groups = defaultdict(list)
+    for key, mass in pairs:
+        groups[key].append(mass)
+    return {key: total(masses) for key, masses in groups.items()}

@@ -1,0 +1,186 @@
+"""The result of `verify`, as JSON and for the terminal."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from flint import fmpq
+from rich.text import Text
+
+from irm_symbolic.errors import shorten, some
+from irm_symbolic.exact.reals import Real
+from irm_symbolic.lemmas.formal import Formal
+from irm_symbolic.lemmas.results import Statement, Step, Verification
+from irm_symbolic.model.linear import AffinePredictor
+from irm_symbolic.model.scenario import Scenario, Stable
+from irm_symbolic.report import phrases
+from irm_symbolic.report.affine_phrases import affine, bracketed
+from irm_symbolic.report.layout import Block, labelled, text
+from irm_symbolic.report.numbers import brief, quantity
+from irm_symbolic.report.trees import Tree
+from irm_symbolic.symbols.traces import Symbolic
+
+_COLOURS = {"proved": "green", "refuted": "red", "not-applicable": "dim", "undecided": "yellow"}
+_ANYWAY = {True: "The conclusion holds anyway.", False: "The conclusion fails too.", None: ""}
+_FAULTS = {"(6)": "The domain set is not (6)", "finite Y": "Y is not finite", "real Y": "Y has no density"}
+_PARTS = 2
+
+
+def verify_tree(result: Verification) -> Tree:
+    subject = result.subject
+    return {
+        "format": 1,
+        "title": subject.title if isinstance(subject, Scenario) else None,
+        "shape": None if isinstance(subject, Scenario) else subject,
+        "statements": list(map(_statement_tree, result.statements)),
+        "notes": _notes(result),
+    }
+
+
+def _statement_tree(statement: Statement) -> Tree:
+    attempt = statement.attempt
+    return {
+        "name": statement.name,
+        "claim": statement.claim,
+        **_outcome(statement),
+        "quantified": statement.quantified,
+        "trusted": attempt.trusted,
+        "steps": list(map(_step_tree, attempt.steps)),
+        "cases": [{"when": when, **_outcome(case)} for when, case in statement.cases],
+    }
+
+
+def _outcome(statement: Statement) -> Tree:
+    found = statement.attempt.counterexample
+    return {
+        "status": statement.status,
+        "hypotheses": dict(statement.hypotheses),
+        "failed": statement.failed,
+        "conclusion_holds": statement.attempt.holds,
+        "counterexample": found and _step_tree(found),
+    }
+
+
+def _step_tree(step: Step) -> Tree:
+    parts = list(map(_step_tree, step.parts))
+    return {
+        "kind": step.kind,
+        "text": _sentence(step),
+        "objects": _tree(step.objects),
+        "count": step.count,
+        "parts": parts,
+    }
+
+
+def _tree(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _tree(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_tree, value))
+    if isinstance(value, AffinePredictor):
+        return [
+            dict(zip(("1", *value.inputs), map(quantity, value.numbers(k)), strict=True))
+            for k in range(value.weights.shape[1])
+        ]
+    if isinstance(value, Formal):
+        return "1 - chance" if () in value.terms else "chance"
+    return quantity(value) if isinstance(value, Real | fmpq | Symbolic) else value
+
+
+def _sentence(step: Step) -> str:
+    return step.sentence.format_map(
+        {key: _words(value) for key, value in step.objects.items() if f"{{{key}}}" in step.sentence}
+    )
+
+
+def _words(value: Any) -> str:
+    match value:
+        case [{"from": dict(), "to": dict()}, *_]:
+            return some(
+                (
+                    f"{phrases.point(row['from']) or 'any x₁'} ↦ {bracketed(row['to'].values()) if row['to'] else '()'}"
+                    for row in value
+                ),
+                4,
+            )
+        case dict():
+            return phrases.point(value) or "the only x₁"
+        case list() | tuple():
+            return bracketed(map(_words, value)) if value else "()"
+        case AffinePredictor():
+            return affine(value)
+        case Real() | fmpq() | Symbolic():
+            return brief(value, 30)
+    return f"{value:,}" if isinstance(value, int) else shorten(value, 100)
+
+
+def _notes(result: Verification) -> list[str]:
+    subject = result.subject
+    if not isinstance(subject, Scenario):
+        return ["On a finite space, (v) plays the part of (iv)."]
+    notes = ["On a finite space, (v) plays the part of (iv)."] * (subject.kind == "finite")
+    notes += ["The paper's invariance is that of the distribution, so that is used here."] * (
+        subject.invariance == "mean"
+    )
+    return [*notes, *subject.notes]
+
+
+def verify_report(result: Verification) -> Iterator[Block]:
+    subject, statements = result.subject, result.statements
+    if isinstance(subject, Scenario):
+        split = f" · X₁ = {phrases.braced(subject.domains.variables)}" if isinstance(subject.domains, Stable) else ""
+        yield text(f"{shorten(subject.title, 120)}{split} · {phrases.candidate_class(subject)}", "bold")
+    else:
+        yield text("Every problem with |X₁| = {}, |X₂| = {} and |Y| = {}".format(*subject), "bold")
+    yield labelled((_title(s), _status(s), _summary(s)) for s in statements)
+    for position, statement in enumerate(statements):
+        if rows := list(_proof(statement, statements[:position])):
+            yield from ("", Text.assemble(text(f"{_title(statement)}, ", "bold"), _status(statement)), labelled(rows))
+    if notes := _notes(result):
+        yield from ("", labelled(("note", note) for note in notes))
+
+
+def _title(statement: Statement) -> str:
+    return statement.name.replace("-", " ").capitalize().replace("without v", "without (v)")
+
+
+def _status(statement: Statement) -> Text:
+    return text(statement.status, _COLOURS[statement.status])
+
+
+def _summary(statement: Statement) -> str:
+    if len(statement.cases) > 1:
+        cases = (
+            f"If {shorten(repr(when), 100)}: {case.status}. {_fault(case)}".strip()
+            for when, case in statement.cases[:4]
+        )
+        return " ".join([statement.claim, *cases, *["…"] * (len(statement.cases) > 4)])
+    return _fault(statement) or statement.claim
+
+
+def _fault(statement: Statement) -> str:
+    faults = [_FAULTS.get(name, f"Hypothesis {name} fails") for name in statement.failed]
+    return f"{'. '.join(faults)}. {_ANYWAY[statement.attempt.holds]}".strip() if faults else ""
+
+
+def _proof(statement: Statement, earlier: Sequence[Statement]) -> Iterator[tuple[str, str]]:
+    attempt = statement.attempt
+    if not attempt.steps and not attempt.counterexample:
+        return
+    if twin := next((other for other in earlier if other.attempt is attempt), None):
+        yield "", f"As for {_title(twin)}."
+        return
+    if statement.status == "proved":
+        yield "for", f"{statement.quantified}."
+    for step in attempt.steps:
+        yield from _rows(step.kind.replace("-", " "), step)
+    if attempt.counterexample:
+        yield from _rows("but", attempt.counterexample)
+    if statement.status == "proved":
+        yield "trusts", f"{'; '.join(attempt.trusted) or 'only exact arithmetic'}."
+
+
+def _rows(label: str, step: Step) -> Iterator[tuple[str, str]]:
+    yield label, _sentence(step)
+    yield from (("", f"· {_sentence(part)}") for part in step.parts[:_PARTS])
+    if step.count > _PARTS:
+        yield "", f"· … and {step.count - _PARTS:,} more."
