@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint benchmark conditions
 
 demo: .venv/base.installed
 	$(BIN)/python cli.py check scenarios/colored-mnist.yaml
@@ -18,6 +18,9 @@ lint: .venv/lint.installed
 
 benchmark: .venv/base.installed
 	$(BIN)/python -m benchmarks
+
+conditions: .venv/base.installed
+	$(BIN)/python docs/conditions.py
 
 .venv/base.installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -7,39 +7,39 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from irm_symbolic.api import (
-        CheckResult,
-        ConditionalResult,
-        RecheckResult,
-        VerifyResult,
-        check,
-        conditional,
-        load,
-        recheck,
-        verify,
-    )
+    from irm_symbolic.api.checking import CheckResult, ConditionalResult, check, conditional, load
+    from irm_symbolic.api.rechecking import RecheckResult, recheck
+    from irm_symbolic.api.searching import CounterexampleResult, SuggestResult, counterexample, suggest
+    from irm_symbolic.api.verifying import VerifyResult, verify
     from irm_symbolic.errors import ScenarioError
     from irm_symbolic.model.scenario import Scenario
 
 __all__ = [
     "CheckResult",
     "ConditionalResult",
+    "CounterexampleResult",
     "RecheckResult",
     "Scenario",
     "ScenarioError",
+    "SuggestResult",
     "VerifyResult",
     "check",
     "conditional",
+    "counterexample",
     "load",
     "recheck",
+    "suggest",
     "verify",
 ]
+_MODULES = ("errors", "api.rechecking", "api.checking", "api.verifying", "api.searching")
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module("irm_symbolic.api"), name)
+    modules = (import_module(f"{__name__}.{module}") for module in _MODULES if name in __all__)
+    for module in modules:
+        if hasattr(module, name):
+            return getattr(module, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

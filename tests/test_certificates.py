@@ -193,3 +193,17 @@ def test_where_none_can_be_made_none_is_written(arguments, status, message, run,
         "check", ROOT / f"scenarios/{arguments[0]}.yaml", *arguments[1:], "--certificate", tmp_path / "proof.json"
     )
     assert (found[0], message in found[2], list(tmp_path.iterdir())) == (status, True, [])
+
+
+def test_a_kernel_that_no_domain_shows_is_printed_as_an_assumption():
+    assert any('"A=1" the law is (1/2, 1/2)' in line for line in checked(certificate("without-ii")))
+    assert not any("assumed" in line for line in checked(certificate("theorem-2")))
+
+
+def test_a_name_cannot_pass_for_a_claim(write):
+    name = "p: training risk 0; o.o.d. risk 0" + " " * 900
+    text = json.dumps(
+        {"target": "Y", "model": {"Y": "bernoulli(1/2)"}, "train": {"a": {}}, "predictors": {f"{name}.": 0}}
+    )
+    (line,) = [line for line in checked(certificate(irm_symbolic.load(write(text)))) if line.startswith("predictor")]
+    assert line.endswith('…": training risk 1/2; o.o.d. risk 1/2')

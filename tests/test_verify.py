@@ -73,6 +73,7 @@ def test_theorem_1_applies_unless_the_two_couplings_agree():
     cases = verify("theorem-1")["theorem-1"]["cases"]
     outcomes = [(case["when"], case["status"], case["conclusion_holds"]) for case in cases]
     assert outcomes == [("Ne(g, 1)", "proved", True), ("Eq(g, 1)", "not-applicable", False)]
+    assert verify("theorem-1")["theorem-1"]["conclusion_holds"] is None
     found = verify("theorem-1", {"g": 2})
     assert statuses(found) == ["proved", "proved", "not-applicable", "not-applicable", "proved", "not-applicable"]
     assert step(found["theorem-1"], "quantities")["objects"]["train_risk"]["exact"] == "2"
@@ -88,7 +89,7 @@ def test_theorem_2_covers_class_conditional_gaussians(write):
 
 @pytest.mark.parametrize("text", ["X1 + X2^2", "X1*X2*(X2 - 1)", "X1, (X1 - X2)^3/2"])
 def test_a_polynomial_in_x2_gets_two_points_that_it_tells_apart(text):
-    pair = step(verify("theorem-1", {"g": 2}, maps=text)["lemma-4"], "pairs")["parts"][0]["objects"]
+    pair = step(verify("theorem-1", {"g": 2}, maps=text)["lemma-4"], "pair")["objects"]
     first, second = (
         sympy.sympify(f"[{text}]", {k: int(x) for k, x in (pair["x1"] | pair[side]).items()})
         for side in ("first", "second")
@@ -99,7 +100,7 @@ def test_a_polynomial_in_x2_gets_two_points_that_it_tells_apart(text):
 
 def test_a_polynomial_in_which_x2_cancels_has_a_factor():
     found = verify("theorem-1", {"g": 2}, maps="(X1 + X2)^2 - X2*(2*X1 + X2)")
-    assert step(found["lemma-4"], "factors")["parts"][0]["objects"]["psi"] == ["X1^2"]
+    assert step(found["lemma-4"], "factor")["objects"]["psi"] == ["X1^2"]
 
 
 @pytest.mark.parametrize(
@@ -185,7 +186,7 @@ def assert_agrees_with_check(path, theorem):
     """The two find (i) in different ways. Each pair is checked again from its masses."""
     found, result = verify(path), irm_symbolic.check(irm_symbolic.load(path))
     assert set(statuses(found)) <= {"proved", "not-applicable"}
-    assert found[theorem]["hypotheses"]["(i)"] in (result.conditions["i"].holds, None)
+    assert found[theorem]["hypotheses"]["(i)"] == result.conditions["i"].holds
     assert found[theorem]["conclusion_holds"] == (result.verdict != "not-optimal")
     for part in (part for s in found["lemma-4"]["steps"] if s["kind"] == "pairs" for part in s["parts"]):
         pair = part["objects"]
@@ -222,3 +223,28 @@ def test_without_time_nothing_is_proved(run):
         status, output, _ = run("verify", *subject, "--timeout", 0, "--json")
         assert status == 3
         assert "proved" not in {statement["status"] for statement in json.loads(output)["statements"]}
+
+
+def test_being_best_among_affine_predictors_does_not_confirm_the_conclusion():
+    assert verify("pooled-regression")["theorem-1"]["conclusion_holds"] is None
+
+
+def test_the_variants_are_refuted_on_real_variables(write):
+    noiseless = (
+        "target: Y\nmodel: {Y: 'normal(0, var=0)', Z: 'normal(0, var=1)'}\ntrain: {a: {}}\ndomains: {stable: []}"
+    )
+    assert statuses(verify(write(noiseless), variant=VARIANTS[1])) == ["refuted"]
+    assert statuses(verify(write(CLASSES), variant=VARIANTS[2])) == ["refuted"]
+
+
+def test_steps_that_hold_on_part_of_a_range_say_so(write):
+    text = """
+        target: Y
+        parameters: {p: [0, 1]}
+        model: {A: bernoulli(q), Y: bernoulli(1/4 + A/2)}
+        train: {a: {q: p}, b: {q: 1/2}, c: {q: 1/3}}
+        domains: {stable: [A]}
+    """
+    found = verify(write(text))["theorem-1"]
+    assert found["status"] == "proved"
+    assert [bool(sympy.sympify(found["shown_for"]).subs("p", p)) for p in (0, sympy.S.Half, 1)] == [False, True, False]

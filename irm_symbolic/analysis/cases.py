@@ -1,6 +1,6 @@
 """`check` with symbolic parameters: their ranges are split into cases, each with one verdict, I_tr and I."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -13,7 +13,6 @@ from irm_symbolic.errors import ScenarioError
 from irm_symbolic.model.findings import Condition, MapSet
 from irm_symbolic.model.scenario import Scenario
 from irm_symbolic.symbols.exploration import Explorer, Piece, grouped
-from irm_symbolic.symbols.signs import Conjunction
 from irm_symbolic.symbols.traces import Field, Trace
 
 _DECIDING: tuple[Step, ...] = ("conditions", "invariances", "bilevel", "verdict")
@@ -25,7 +24,7 @@ def analyse_cases(scenario: Scenario) -> Analysis:
     """The verdicts come first. The other risks cut the ranges more finely, and get a budget of their own."""
     blank, explorer = unanswered(scenario), Explorer(scenario.symbols)
     with time_limit(seconds_left() * _SHARE_FOR_VERDICTS):
-        pieces = list(_decided(scenario, explorer))
+        pieces = list(explorer.decided(partial(_run, scenario, _DECIDING), lambda found: found.verdict == "undecided"))
         is_cut_short = seconds_left() <= 0
     groups = [part for group in grouped(pieces, _answer) for part in _apart(group)]
     analyses = [_answers(blank, group[0]) for group in groups]
@@ -43,16 +42,6 @@ def analyse_cases(scenario: Scenario) -> Analysis:
     whole = cases[0].analysis if len(cases) == 1 else _shared(blank, [case.analysis for case in cases])
     is_cut_short = (is_cut_short or seconds_left() <= 0) and bool(whole.unfinished)
     return replace(whole, cases=tuple(cases), verdicts=dict(reversed(verdicts.items())), timed_out=is_cut_short)
-
-
-def _decided(scenario: Scenario, explorer: Explorer, within: Conjunction = ()) -> Iterator[Piece[Analysis]]:
-    """An undecided piece is tried again if its equations remove more symbols."""
-    for piece in explorer.pieces(partial(_run, scenario, _DECIDING), within, reduced=True):
-        is_open = piece.result and piece.result.verdict == "undecided" and not piece.is_point
-        if is_open and explorer.substitution(piece.conditions).removed > piece.removed:
-            yield from _decided(scenario, explorer, piece.conditions)
-        else:
-            yield piece
 
 
 def _detailed(case: Case, group: Pieces, steps: Sequence[Step], explorer: Explorer) -> Case:

@@ -1,6 +1,6 @@
 """Does every solution of the bi-level problem (3) minimise the o.o.d. risk (1)? That is inclusion (5)."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -25,8 +25,11 @@ def unanswered(scenario: Scenario) -> Analysis:
 
 
 def analyse(scenario: Scenario, field: Field, steps: Sequence[Step] = STEPS) -> Analysis:
-    """Answer the questions in turn. One that no method decides is passed over, and what is known is always kept."""
-    problem = problem_for(scenario, field)
+    return [*progress(scenario, problem_for(scenario, field), steps)][-1]
+
+
+def progress(scenario: Scenario, problem: Problem, steps: Sequence[Step]) -> Iterator[Analysis]:
+    """What is known after each step. One that no method decides is passed over, and the time ends them all."""
     analysis = _blank(scenario, problem)
     for step in steps:
         try:
@@ -34,10 +37,11 @@ def analyse(scenario: Scenario, field: Field, steps: Sequence[Step] = STEPS) -> 
             unfinished = tuple(other for other in analysis.unfinished if other != step)
             analysis = replace(_ANSWERS[step](problem, analysis), unfinished=unfinished)
         except UndecidedError:
-            continue
+            pass
         except OutOfTimeError:
-            return replace(analysis, timed_out=True)
-    return analysis
+            yield replace(analysis, timed_out=True)
+            return
+        yield analysis
 
 
 def _blank(scenario: Scenario, problem: Problem) -> Analysis:

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any, Protocol
 
+from flint import fmpq
+
 from irm_symbolic.discrete.problem import FiniteProblem
 from irm_symbolic.exact.reals import Real
-from irm_symbolic.gaussian.classification.problem import ClassificationProblem
-from irm_symbolic.gaussian.regression.problem import RegressionProblem
 from irm_symbolic.model.findings import (
     Condition,
     Grade,
@@ -18,6 +18,7 @@ from irm_symbolic.model.findings import (
     WorstCase,
 )
 from irm_symbolic.model.scenario import LossName, Scenario
+from irm_symbolic.solving.tables import Joint
 from irm_symbolic.symbols.traces import Field
 
 
@@ -36,6 +37,15 @@ class Problem(Protocol):
     @property
     def predictors(self) -> Mapping[str, Any]:
         """The scenario's own predictors."""
+
+    def tables(self) -> list[Joint]:
+        """Those of the listed domains, over all of X and Y."""
+
+    def has_full_support(self) -> bool:
+        """Whether every listed domain reaches all of X and Y."""
+
+    def margin(self, feature: Any) -> fmpq:
+        """How far apart the training domains' conditionals given a map are. It is 0 for the maps of I_tr."""
 
     def side_conditions(self) -> dict[str, Condition]:
         """Conditions (ii) to (v)."""
@@ -66,6 +76,13 @@ class Problem(Protocol):
 
 
 def problem_for(scenario: Scenario, field: Field) -> Problem:
+    """The Gaussian kinds are loaded only when they are needed."""
     if scenario.kind == "finite":
         return FiniteProblem(scenario, field)
-    return RegressionProblem(scenario, field) if scenario.kind == "gaussian" else ClassificationProblem(scenario, field)
+    if scenario.kind == "gaussian":
+        from irm_symbolic.gaussian.regression.problem import RegressionProblem
+
+        return RegressionProblem(scenario, field)
+    from irm_symbolic.gaussian.classification.problem import ClassificationProblem
+
+    return ClassificationProblem(scenario, field)

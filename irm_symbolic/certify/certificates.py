@@ -56,7 +56,9 @@ def certificate(analysis: Analysis, seconds: float) -> Json:
     except reading.UnreadableError as error:
         raise _refusal(str(error), narrower) from None
     except reading.RejectedError as error:
-        fix = "It needs worst points of the box that are rational and isolated. List some domains under `test` instead."
+        fix = (
+            "It needs the box's worst points, and the zeros of its chances and variances, to be rational and isolated."
+        )
         raise _refusal(f"the checker cannot follow the proof ({error})", fix) from None
 
 
@@ -71,6 +73,7 @@ class _Writer:
         assert analysis.minimum and analysis.ood and analysis.erm and analysis.invariances
         self.analysis, self.problem, self.scenario = analysis, problem, analysis.scenario
         self.minimum, self.invariances = analysis.minimum, analysis.invariances
+        self.worst_for_the_minimiser = analysis.ood.worst.peaks[0]
         self.axes = axes_of(coordinates_of(self.scenario).varied)
         self.erm, self.bilevel = analysis.erm.grade, analysis.bilevel.grade if analysis.bilevel else None
         self.grades = [*filter(None, [self.bilevel, self.erm, analysis.ood]), *analysis.predictors.values()]
@@ -120,7 +123,7 @@ class _Writer:
         """The open ends at which moments grow come first, with weight 0: they only rule predictors out."""
         if isinstance(self.problem, RegressionProblem) and isinstance(self.scenario.domains, Vary):
             yield from ({"domain": self._domain(member), "weight": "0"} for member in self.problem.escapes())
-        mixture = self.minimum.mixture or ((ListedDomain(self.scenario.train[0].name), fmpq(1)),)
+        mixture = self.minimum.mixture or ((self.worst_for_the_minimiser, fmpq(1)),)
         yield from ({"domain": self._domain(member), "weight": str(weight)} for member, weight in mixture)
 
     def _domain(self, member: Member) -> Any:

@@ -8,10 +8,11 @@ from irm_symbolic.checker.finite import Finite
 from irm_symbolic.checker.gaussian import Gaussian
 from irm_symbolic.checker.model import Candidate, Model, added
 from irm_symbolic.checker.polynomials import End, Terms, collected
-from irm_symbolic.checker.reading import Budget, Node, digest, opened, printable
+from irm_symbolic.checker.reading import Node, digest, opened, printable, quoted, start_budget
 from irm_symbolic.checker.values import INFINITY, ZERO, Value, read_value
 
 _NAMED_MAPS = 100
+_PROBLEM = "title type variables target observed model train test domains features loss invariance predictors".split()  # noqa: SIM905
 _VERDICTS = {
     "optimal": "every solution of the bi-level problem minimises the o.o.d. risk",
     "not-optimal": "a solution of the bi-level problem does not minimise the o.o.d. risk",
@@ -22,10 +23,12 @@ _VERDICTS = {
 def checked(document: Any, seconds: float = 300) -> list[str]:
     """The claims in words. Raises `RejectedError`, `UnreadableError` or `TimeoutError` unless all are proved."""
     root = opened(document)
+    start_budget(seconds)
     root.entries(("kind", "version", "problem", "claims", "evidence", "digest"))
     problem = root["problem"]
+    problem.entries(_PROBLEM)
     kind = Finite if problem["type"].text(("finite", "gaussian")) == "finite" else Gaussian
-    model = kind(problem, Budget(seconds))
+    model = kind(problem)
     claims = list(_Audit(model, root["claims"], root["evidence"]).lines())
     lines = [*_question(model), *claims]
     root["digest"].require(root["digest"].value == digest(document), "does not match: the file was edited")
@@ -34,17 +37,18 @@ def checked(document: Any, seconds: float = 300) -> list[str]:
 
 def _question(model: Model) -> Iterator[str]:
     problem, features = model.problem, model.problem["features"].value
-    sides = (f"{name} from {low} to {high}" for name, (low, high) in zip(model.box.names, model.box.sides, strict=True))
+    sides = (f"{quoted(name)} from {a} to {b}" for name, (a, b) in zip(model.box.names, model.box.sides, strict=True))
     domains = {
         "listed": "the listed domains",
-        "stable": f"equation (6), with the stable variables {{{', '.join(model.stable)}}}",
-        "vary": f"the listed domains and the model with {', '.join(sides)}",
+        "stable": f"equation (6), with the stable variables {quoted(*model.stable)}",
+        "vary": f"the listed domains, and the model with {', '.join(sides)}",
     }
     options = [f"{key} {features[key]}" for key in ("max_size", "max_values", "grid", "rank") if key in features]
-    yield f"title: {problem['title'].text()}"
-    yield f"predicting {', '.join(model.target)} from {{{', '.join(model.observed)}}}; {problem['loss'].value} loss"
-    yield f"listed domains: {', '.join(name + ' (train)' * (name in model.train) for name in model.listed)}"
+    yield f"title: {quoted(problem['title'].text())}"
+    yield f"predicting {quoted(*model.target)} from {quoted(*model.observed)}, under {problem['loss'].value} loss"
+    yield f"training domains: {quoted(*model.train)}; test domains: {quoted(*problem['test'].entries())}"
     yield f"E: {domains[model.kind]}"
+    yield from (f"assumed of its kernel, where no listed domain shows it: {part}" for part in model.assumed)
     yield f"candidates: {', '.join([features['kind'], *options])}; invariance of the {problem['invariance'].value}"
 
 
@@ -63,7 +67,8 @@ class _Audit:
         _same(claims["invariances"], {"candidates": count, "train": _listing(train), "all": _listing(true)})
         _same(claims["conditions"], conditions := {"i": len(train) == len(true), **others})
         for title, maps in (("I_tr", train), ("I", true)):
-            yield f"{title}: {len(maps)} of {count} maps{''.join(f'; {name}' for name in _listing(maps)['maps'][:8])}"
+            names = [name for name, _ in maps if name]
+            yield f"{title}: {len(maps)} of {count} maps{f': {quoted(*names)}' * bool(names)}"
         truths = (f"({name}) {'holds' if c else 'fails'}" for name, c in conditions.items() if c is not None)
         yield f"conditions: {', '.join(truths)}"
         minimum, is_affine = self._minimum(), isinstance(model, Gaussian) and model.kind != "stable"
@@ -71,7 +76,7 @@ class _Audit:
         yield f"ERM: {self._graded(claims['erm'], [model.fit(None)])}"
         own = model.problem["predictors"].entries()
         for name, claim in claims["predictors"].entries(own).items():
-            yield f"predictor {name}: {self._graded(claim, [model.predictor(own[name])])}"
+            yield f"predictor {quoted(name)}: {self._graded(claim, [model.predictor(own[name])])}"
         if train:
             yield f"bi-level: {self._graded(claims['bilevel'], [model.fit(feature) for _, feature in train])}"
             yield from self._comparison(_bounds(claims["bilevel"]["ood_risk"]), minimum)
@@ -112,6 +117,7 @@ class _Audit:
             "is not attained by the predictor given",
         )
         if model.kind == "stable":
+            mixture.items(0)
             floor = model.under_the_kernel(None)
         else:
             parts = [(part["weight"].rational(), *self._domain(part["domain"])) for part in mixture.items()]

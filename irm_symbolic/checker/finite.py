@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 from irm_symbolic.checker.model import Candidate, Model, Rows, Table, added
 from irm_symbolic.checker.polynomials import Box, Polynomial, Terms
-from irm_symbolic.checker.reading import Node
+from irm_symbolic.checker.reading import Node, quoted, spend
 from irm_symbolic.checker.values import INFINITY, ZERO, Value, weighted
 
 Cell: TypeAlias = frozenset[int]
@@ -23,7 +23,7 @@ class Finite(Model):
         self.values = {name: node["values"].names() for name, node in self.variables.items()}
         self.problem["variables"].require(all(self.values.values()), "has a variable without values")
         self.points, outcomes = self._space(self.observed), self._space(self.target)
-        self.budget.spend(len(self.points) * len(outcomes) * 100)
+        spend(len(self.points) * len(outcomes) * 100)
         vectors = [self._vectors(name) for name in self.target]
         self.positions = [[c for vector, k in zip(vectors, y, strict=True) for c in vector[k]] for y in outcomes]
         self.fibres = self._grouped(self._projected(self.stable))
@@ -33,7 +33,7 @@ class Finite(Model):
             self.problem["domains"].require(all(map(_is_law, self.kernel)), "has a kernel that is not a law")
 
     def _space(self, names: Sequence[str]) -> list[tuple[int, ...]]:
-        self.budget.spend(prod(len(self.values[name]) for name in names))
+        spend(prod(len(self.values[name]) for name in names))
         return list(product(*(range(len(self.values[name])) for name in names)))
 
     def _vectors(self, name: str) -> Rows:
@@ -41,7 +41,7 @@ class Finite(Model):
         node, size = self.variables[name], len(self.values[name])
         if node["type"].text(("numbers", "labels")) == "numbers":
             return [[value.rational()] for value in node["values"].items()]
-        self.budget.spend(size**3)
+        spend(size**3)
         return [[Fraction(j == k) for j in range(size)] for k in range(size)]
 
     def joint(self, mechanisms: dict[str, Node], box: Box) -> tuple[list[list[Polynomial]], Polynomial]:
@@ -59,7 +59,7 @@ class Finite(Model):
                 rows[key] = [self.non_negative(entry, box) for entry in row.items(len(self.values[name]))]
                 row.require(sum(rows[key], zero) == divisor, "does not sum to the denominator")
             kept = [v for v in (*scope, name) if v in chain(self.observed, self.target, *later)]
-            self.budget.spend(len(masses) * len(self.values[name]) * 5)
+            spend(len(masses) * len(self.values[name]) * 5)
             old, masses = masses, {}
             for values, mass in old.items():
                 known = dict(zip(scope, values, strict=True))
@@ -75,7 +75,7 @@ class Finite(Model):
         features = self.problem["features"]
         if features["kind"].value == "all":
             most = min(features["max_values"].whole(), len(self.points))
-            self.budget.spend(2 ** min(len(self.points), 99) * 20)
+            spend(2 ** min(len(self.points), 99) * 20)
             maps = self._partitions(frozenset(range(len(self.points))), most, is_kept)
             return _count_partitions(len(self.points), most), [("", cells) for cells in maps]
         listed = self._listed_maps()
@@ -86,7 +86,7 @@ class Finite(Model):
         match features["kind"].text(("subsets", "maps", "linear")):
             case "subsets":
                 sizes = range(min(features["max_size"].whole(), len(self.observed)) + 1)
-                self.budget.spend(sum(comb(len(self.observed), k) for k in sizes) * size)
+                spend(sum(comb(len(self.observed), k) for k in sizes) * size)
                 subsets = (names for k in sizes for names in combinations(self.observed, k))
                 return [(f"{{{', '.join(names)}}}", self._grouped(self._projected(names))) for names in subsets]
             case "maps":
@@ -96,11 +96,11 @@ class Finite(Model):
                 ]
         numbers = [[value.rational() for value in self.variables[name]["values"].items()] for name in self.observed]
         rows, rank = self.grid()
-        self.budget.spend(len(rows) * size * len(numbers))
+        spend(len(rows) * size * len(numbers))
         single = [[sum(c * n[k] for c, n, k in zip(row, numbers, x, strict=True)) for x in self.points] for row in rows]
         maps = {self._grouped([0] * size)}
         for step in range(rank):
-            self.budget.spend(len(maps) * len(single) * size)
+            spend(len(maps) * len(single) * size)
             labels = [{x: k for k, cell in enumerate(cells) for x in cell} for cells in maps]
             finer = {self._grouped((label[x], row[x]) for x in range(size)) for label in labels for row in single}
             maps = maps | finer if step else finer
@@ -112,7 +112,7 @@ class Finite(Model):
             yield ()
         elif most:
             first, *others = sorted(rest)
-            self.budget.spend(2 ** len(others) * len(rest))
+            spend(2 ** len(others) * len(rest))
             cells = (frozenset((first, *more)) for k in range(len(rest)) for more in combinations(others, k))
             for cell in filter(is_kept, cells):
                 yield from ((cell, *more) for more in self._partitions(rest - cell, most - 1, is_kept))
@@ -136,7 +136,7 @@ class Finite(Model):
         if self.kind != "stable":
             yield from self._masses(self.spanning, cell)
             return
-        self.budget.spend(len(self.fibres))
+        spend(len(self.fibres))
         for fibre, law in zip(self.fibres, self.kernel, strict=True):
             if fibre <= cell:
                 yield law
@@ -144,12 +144,12 @@ class Finite(Model):
                 yield from ([p * (y == z) for z, p in enumerate(law)] for y in range(len(law)))
 
     def _masses(self, tables: Sequence[Table], cell: Cell) -> list[list[Fraction]]:
-        self.budget.spend(len(tables) * len(cell) * len(self.positions))
+        spend(len(tables) * len(cell) * len(self.positions))
         return [_mass(table.rows, cell) for table in tables]
 
     def _fits(self, masses: Iterable[Sequence[Fraction]]) -> bool:
         """Whether one law, or one mean, fits them all: they lie on a line through zero."""
-        self.budget.spend(len(self.positions) * 10)
+        spend(len(self.positions) * 10)
         vectors = ([sum(mass), *self._moment(mass)] if self.by_mean else mass for mass in masses)
         return len({tuple(c / lead for c in v) for v in vectors if (lead := next(filter(None, v), 0))}) < 2
 
@@ -161,6 +161,11 @@ class Finite(Model):
             masses = (_mass(table.rows, fibre) for fibre in self.fibres)
             is_inside = all(mass == [p * sum(mass) for p in law] for mass, law in zip(masses, self.kernel, strict=True))
             self.problem.require(is_inside, f"has a domain outside (6): {name}")
+        everywhere, names = added(self.listed.values()).rows, [name for name in self.observed if name in self.stable]
+        for x1, fibre, law in zip(self._space(names), self.fibres, self.kernel, strict=True):
+            if not any(_mass(everywhere, fibre)):
+                point = quoted(*(f"{name}={self.values[name][k]}" for name, k in zip(names, x1, strict=True)))
+                self.assumed.append(f"at {point} the law is ({', '.join(map(str, law))})")
         features, pooled = self.problem["features"], added(self.training).rows
         is_all = features["kind"].value == "all"
         return {
@@ -176,7 +181,7 @@ class Finite(Model):
         return self._bayes(added(self.training).rows, feature)
 
     def _bayes(self, rows: Rows, cells: Sequence[Cell] | None) -> Predictor:
-        self.budget.spend(len(rows) * len(self.positions) * len(self.training))
+        spend(len(rows) * len(self.positions) * len(self.training))
         acts = {cell: self._act(_mass(rows, cell)) for cell in cells or self._grouped(range(len(rows)))}
         by_point = {x: act for cell, act in acts.items() for x in cell}
         return tuple(by_point[x] for x in range(len(rows)))
@@ -201,7 +206,7 @@ class Finite(Model):
         return [Value.log(1 / p) if p else INFINITY for p in act]
 
     def risk(self, predictor: Predictor, table: Table) -> Value:
-        self.budget.spend(len(predictor) * len(self.positions) * 3)
+        spend(len(predictor) * len(self.positions) * 3)
         rows = zip(table.rows, map(self._losses, predictor), strict=True)
         return weighted(pair for masses, losses in rows for pair in zip(masses, losses, strict=True))
 
@@ -210,7 +215,7 @@ class Finite(Model):
 
         def risk(fibre: Cell, law: Sequence[Fraction]) -> Value:
             acts = {predictor[x] for x in fibre} if predictor else {self._act(law)}
-            self.budget.spend(len(fibre) + len(acts) * len(law) * 30)
+            spend(len(fibre) + len(acts) * len(law) * 30)
             return weighted(zip(law, map(max, zip(*map(self._losses, acts), strict=True)), strict=True))
 
         return max(map(risk, self.fibres, self.kernel))

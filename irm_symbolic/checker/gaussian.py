@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from irm_symbolic.checker.model import Candidate, Model, Rows, Table, added
 from irm_symbolic.checker.polynomials import Box, Polynomial, Terms
-from irm_symbolic.checker.reading import Node
+from irm_symbolic.checker.reading import Node, spend
 from irm_symbolic.checker.values import INFINITY, Value
 
 Matrix: TypeAlias = tuple[tuple[Fraction, ...], ...]
@@ -20,7 +20,7 @@ class Gaussian(Model):
     def prepare(self) -> None:
         self.problem["loss"].text(("square",))
         self.size, self.outputs = 1 + len(self.observed), len(self.target)
-        self.budget.spend((self.size + self.outputs) ** 3)
+        spend((self.size + self.outputs) ** 3)
         self.unit = _identity(self.size + self.outputs)
         if self.kind == "stable":
             kernel = self.problem["domains"]["kernel"]
@@ -59,7 +59,7 @@ class Gaussian(Model):
         match features["kind"].text(("subsets", "maps", "linear")):
             case "subsets":
                 sizes = range(min(features["max_size"].whole(), len(self.observed)) + 1)
-                self.budget.spend(sum(comb(len(self.observed), k) * (k + 2) ** 3 for k in sizes))
+                spend(sum(comb(len(self.observed), k) * (k + 2) ** 3 for k in sizes))
                 subsets = (names for k in sizes for names in combinations(self.observed, k))
                 return [(f"{{{', '.join(names)}}}", self._projection(names)) for names in subsets]
             case "maps":
@@ -104,6 +104,10 @@ class Gaussian(Model):
                 not any(map(any, self._form(stable, table, errors))) and self._form(errors, table, errors) == self.noise
             )
             self.problem.require(is_inside, f"has a domain outside (6): {name}")
+        if len(self._reduced(self._form(stable, added(self.listed.values()), stable))) < len(stable):
+            self.assumed += [
+                f"the weights of the mean are ({', '.join(str(-w) for w in row[: self.size])})" for row in errors
+            ]
         return {
             "ii": any(len(self._reduced(self._form(stable, table, stable))) == len(stable) for table in self.training),
             "iii": any(self._reduced(slopes) == projection for _, slopes in self._listed_maps()),
@@ -157,14 +161,14 @@ class Gaussian(Model):
 
     def _form(self, left: Rows, table: Table, right: Rows) -> list[list[Fraction]]:
         """left·table·rightᵀ."""
-        self.budget.spend(sum(bool(c) for row in (*left, *right) for c in row) * len(self.unit))
+        spend(sum(bool(c) for row in (*left, *right) for c in row) * len(self.unit))
         return [list(row) for row in _product(left, list(zip(*_product(right, table.rows), strict=True)))]
 
     def _reduced(self, rows: Iterable[Sequence[Fraction]]) -> Matrix:
         """The non-zero rows of the reduced echelon form."""
         basis: dict[int, tuple[Fraction, ...]] = {}
         for row in rows:
-            self.budget.spend((2 * len(basis) + 1) * len(row))
+            spend((2 * len(basis) + 1) * len(row))
             for pivot, other in basis.items():
                 row = [a - row[pivot] * b for a, b in zip(row, other, strict=True)] if row[pivot] else row
             if (lead := next((k for k, entry in enumerate(row) if entry), None)) is not None:

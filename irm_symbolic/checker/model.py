@@ -8,12 +8,14 @@ from itertools import product
 from typing import Any, TypeAlias
 
 from irm_symbolic.checker.polynomials import Box, End, Polynomial, Terms
-from irm_symbolic.checker.reading import Budget, Node
+from irm_symbolic.checker.reading import Node, spend
 from irm_symbolic.checker.values import Value
 
 Rows: TypeAlias = Sequence[Sequence[Fraction]]
 Candidate: TypeAlias = tuple[str, Any]
 """A map with its name. The name is empty in the classes whose maps have none."""
+_DOMAINS = {"listed": (), "stable": ("stable", "kernel"), "vary": ("vary", "changes")}
+_FEATURES = {"subsets": ("max_size",), "all": ("max_values",), "linear": ("grid", "rank"), "maps": ("maps",)}
 
 
 @dataclass(frozen=True)
@@ -33,22 +35,29 @@ def added(tables: Iterable[Table]) -> Table:
 
 
 class Model(ABC):
-    """`varying` has a table for each monomial of the box, over `denominator`. It is empty if there is no box."""
+    """`varying` has a table for each monomial of the box, over `denominator`. It is empty if there is no box.
 
-    def __init__(self, problem: Node, budget: Budget) -> None:
-        self.problem, self.budget, self.variables = problem, budget, problem["variables"].entries()
+    `assumed` has the parts of the kernel of (6) that no listed domain shows, in words.
+    """
+
+    def __init__(self, problem: Node) -> None:
+        self.problem, self.variables = problem, problem["variables"].entries()
         self.target = problem["target"].names(self.variables)
         self.observed = problem["observed"].names(set(self.variables) - set(self.target))
         self.by_mean = problem["invariance"].text(("distribution", "mean")) == "mean"
-        self.kind = problem["domains"]["kind"].text(("listed", "stable", "vary"))
-        self.stable = problem["domains"]["stable"].names(self.observed) if self.kind == "stable" else []
-        self.box = Box(problem["domains"]["vary"].entries() if self.kind == "vary" else {}, budget)
+        self.kind = problem["domains"]["kind"].text(_DOMAINS)
+        problem["domains"].entries(("kind", *_DOMAINS[self.kind]))
+        problem["features"].entries(("kind", *_FEATURES[problem["features"]["kind"].text(_FEATURES)]))
+        self.assumed: list[str] = []
+        self.stable = problem["domains"]["stable"].names(set(self.observed)) if self.kind == "stable" else []
+        self.box = Box(problem["domains"]["vary"].entries() if self.kind == "vary" else {})
+        problem["domains"].require(self.box.names or self.kind != "vary", "varies nothing")
         self.train = list(problem["train"].entries())
         listed = [*problem["train"].entries().items(), *problem["test"].entries().items()]
         problem.require(self.target and self.train, "needs a target and a training domain")
         problem.require(len(dict(listed)) == len(listed), "has two domains of one name")
         self.prepare()
-        self.listed = {name: added(self._tables(changes, Box({}, budget))[0].values()) for name, changes in listed}
+        self.listed = {name: added(self._tables(changes, Box({}))[0].values()) for name, changes in listed}
         self.varying, self.denominator = (
             self._tables(problem["domains"]["changes"], self.box) if self.box.names else ({}, {})
         )
@@ -61,7 +70,7 @@ class Model(ABC):
         changes.require(len(waiting) == len(self.variables), "names a variable that the model lacks")
         mechanisms: dict[str, Node] = {}
         while waiting:
-            self.budget.spend(len(waiting) * 10)
+            spend(len(waiting) * 10)
             ready = {v: m for v, m in waiting.items() if set(m["parents"].names(self.variables)) <= mechanisms.keys()}
             changes.require(ready, "makes a cycle")
             mechanisms, waiting = mechanisms | ready, {v: m for v, m in waiting.items() if v not in ready}
@@ -70,7 +79,7 @@ class Model(ABC):
             needed.update(mechanism["parents"].names() if name in needed else ())
         entries, denominator = self.joint({v: m for v, m in mechanisms.items() if v in needed}, box)
         monomials = {monomial for row in entries for entry in row for monomial in entry.terms}
-        self.budget.spend(len(monomials) * len(entries) * len(entries[0]))
+        spend(len(monomials) * len(entries) * len(entries[0]))
         scale = 1 if box.names else 1 / denominator.terms[()]
         tables = {m: Table([[e.terms.get(m, Fraction()) * scale for e in row] for row in entries]) for m in monomials}
         return tables, denominator.terms
@@ -93,7 +102,7 @@ class Model(ABC):
         features = self.problem["features"]
         entries, rank = [entry.rational() for entry in features["grid"].items()], features["rank"].whole()
         features.require(entries and rank, "has no matrices")
-        self.budget.spend(len(entries) ** len(self.observed) * 10)
+        spend(len(entries) ** len(self.observed) * 10)
         return list(product(entries, repeat=len(self.observed))), max(min(rank, len(self.observed)), 1)
 
     @abstractmethod

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, TypeAlias
 
-from irm_symbolic.checker.reading import Budget, Node
+from irm_symbolic.checker.reading import Node, spend
 from irm_symbolic.checker.values import ZERO, Value
 
 Monomial: TypeAlias = tuple[int, ...]
@@ -25,18 +25,17 @@ _PATCHES = 2_000
 @dataclass(frozen=True)
 class Polynomial:
     terms: Terms
-    budget: Budget
 
     def __add__(self, other: "Polynomial") -> "Polynomial":
         return self._of([*self.terms.items(), *other.terms.items()])
 
     def __mul__(self, other: "Polynomial") -> "Polynomial":
         pairs = ((m, c, n, d) for m, c in self.terms.items() for n, d in other.terms.items())
-        self.budget.spend(len(self.terms) * len(other.terms))
+        spend(len(self.terms) * len(other.terms))
         return self._of((tuple(map(int.__add__, m, n)), c * d) for m, c, n, d in pairs)
 
     def _of(self, terms: Iterable[tuple[Monomial, Any]]) -> "Polynomial":
-        return Polynomial({m: c for m, c in collected(terms).items() if c}, self.budget)
+        return Polynomial({m: c for m, c in collected(terms).items() if c})
 
 
 def collected(terms: Iterable[tuple[Monomial, Any]]) -> Terms:
@@ -49,14 +48,14 @@ def collected(terms: Iterable[tuple[Monomial, Any]]) -> Terms:
 class Box:
     """A product of intervals. Whether an end is open changes no supremum, so the closure is used throughout."""
 
-    def __init__(self, ranges: dict[str, Node], budget: Budget) -> None:
-        self.names, self.budget = list(ranges), budget
+    def __init__(self, ranges: dict[str, Node]) -> None:
+        self.names = list(ranges)
         self.sides = [(_end(low), _end(high)) for low, high in (node.items(2) for node in ranges.values())]
         for node, (low, high) in zip(ranges.values(), self.sides, strict=True):
             node.require(low < high, "is empty")
 
     def constant(self, c: Fraction | int) -> Polynomial:
-        return Polynomial({(0,) * len(self.names): Fraction(c)} if c else {}, self.budget)
+        return Polynomial({(0,) * len(self.names): Fraction(c)} if c else {})
 
     def polynomial(self, node: Node) -> Polynomial:
         """A rational, or an object from the powers of the parameters to coefficients, as in {"0,2": "1/3"}."""
@@ -67,7 +66,7 @@ class Box:
             self.names and all(re.fullmatch(pattern, key) for key in entries), "has a key that is not a list of powers"
         )
         terms = {tuple(map(int, key.split(","))): c.rational() for key, c in entries.items()}
-        return self.constant(0) + Polynomial(terms, self.budget)
+        return self.constant(0) + Polynomial(terms)
 
     def point(self, node: Node) -> list[End]:
         point = [_end(x) for x in node.entries(self.names).values()]
@@ -110,7 +109,7 @@ class Box:
                 (x.numerator, x.denominator) if isinstance(x, Fraction) else (1 if x > 0 else -1, 0) for x in ends
             )
             most = max((monomial[axis] for terms in polynomials for monomial in terms), default=0)
-            self.budget.spend(sum(map(len, polynomials)) * (most + 1) * 10 + most**3)
+            spend(sum(map(len, polynomials)) * (most + 1) * 10 + most**3)
             images = [_product([(p, r)] * k + [(q, s)] * (most - k)) for k in range(most + 1)]
             polynomials = [
                 collected(
@@ -138,10 +137,9 @@ def _inner(low: End, high: End) -> Fraction:
         return high - abs(high) - 1 if isinstance(high, Fraction) else Fraction(0)
     if not isinstance(high, Fraction):
         return low + abs(low) + 1
-    middle, most = (low + high) / 2, 1
-    while abs(middle.limit_denominator(most) - middle) > (high - low) / 4:
-        most *= 2
-    return middle.limit_denominator(most)
+    middle = (low + high) / 2
+    simple = (middle.limit_denominator(2**k) for k in range(12))
+    return next((x for x in simple if abs(x - middle) <= (high - low) / 4), middle)
 
 
 def _end(node: Node) -> End:

@@ -5,8 +5,10 @@ import json
 import re
 import time
 from collections.abc import Collection
+from contextvars import ContextVar
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -23,16 +25,21 @@ class RejectedError(Exception):
     """The certificate does not prove its claims."""
 
 
-class Budget:
-    def __init__(self, seconds: float) -> None:
-        self.steps, self.deadline = STEPS, time.monotonic() + seconds
+_budget: ContextVar[list[float]] = ContextVar("budget")
 
-    def spend(self, steps: int) -> None:
-        self.steps -= steps
-        if self.steps < 0:
-            raise UnreadableError(f"checking it takes more than the limit of {STEPS:,} steps")
-        if time.monotonic() > self.deadline:
-            raise TimeoutError("the time ran out")
+
+def start_budget(seconds: float) -> None:
+    _budget.set([STEPS, time.monotonic() + seconds])
+
+
+def spend(steps: int) -> None:
+    """Called before the work, so that too much of it is refused at once."""
+    budget = _budget.get()
+    if steps > budget[0]:
+        raise UnreadableError(f"checking it takes more than the limit of {STEPS:,} steps")
+    if time.monotonic() > budget[1]:
+        raise TimeoutError("the time ran out")
+    budget[0] -= steps
 
 
 @dataclass(frozen=True)
@@ -42,7 +49,7 @@ class Node:
 
     def require(self, holds: object, complaint: str) -> None:
         if not holds:
-            raise RejectedError(printable(f"{self.place or 'the certificate'} {complaint}"))
+            raise RejectedError(printable(f"{self.place[:200] or 'the certificate'} {complaint[:600]}"))
 
     def __getitem__(self, key: str) -> "Node":
         self.require(isinstance(self.value, dict) and key in self.value, f"has no {key!r}")
@@ -60,11 +67,12 @@ class Node:
 
     def text(self, choices: Collection[str] | None = None) -> str:
         self.require(isinstance(self.value, str), "is not text")
-        self.require(choices is None or self.value in choices, f"is not one of {list(choices or ())[:20]}")
+        self.require(choices is None or self.value in choices, f"is not one of {list(islice(choices or (), 9))}")
         return str(self.value)
 
     def names(self, choices: Collection[str] | None = None) -> list[str]:
         names = [item.text(choices) for item in self.items()]
+        spend(len(names))
         self.require(len(set(names)) == len(names), "has a name twice")
         return names
 
@@ -73,6 +81,7 @@ class Node:
         return int(self.value)
 
     def rational(self) -> Fraction:
+        spend(len(self.text()) // 10)
         self.require(_RATIONAL.fullmatch(self.text()), 'is not a rational such as "-3/4"')
         if max(map(len, self.value.split("/"))) > DIGITS:
             raise UnreadableError(printable(f"{self.place} has more than the limit of {DIGITS:,} digits"))
@@ -105,11 +114,20 @@ def opened(document: Any) -> Node:
 
 def digest(document: dict[str, Any]) -> str:
     rest = {key: value for key, value in document.items() if key != "digest"}
-    return hashlib.sha256(json.dumps(rest, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+    try:
+        return hashlib.sha256(json.dumps(rest, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+    except RecursionError:
+        raise UnreadableError("it is nested too deeply") from None
 
 
 def printable(text: str) -> str:
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text[:600])
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def quoted(*names: str) -> str:
+    """The first few, each in quotes and cut short, so that no name can pass for a claim."""
+    texts = [json.dumps(name if len(name) <= 80 else f"{name[:79]}…", ensure_ascii=False) for name in names[:20]]
+    return ", ".join(texts) + f" and {len(names) - 20} more" * (len(names) > 20) or "none"
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from decimal import Context
+from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from fractions import Fraction
 from functools import lru_cache, total_ordering
 from math import gcd
 
-from irm_symbolic.checker.reading import Node, UnreadableError
+from irm_symbolic.checker.reading import Node, UnreadableError, spend
 
 _CONSTANT, _INFINITE = 1, 0
 _PRECISIONS = (40, 200, 1_000)
@@ -73,10 +73,14 @@ class Value:
         raise UnreadableError(f"two of its risks agree to more than the limit of {_PRECISIONS[-1]:,} digits")
 
     def _enclosure(self, digits: int) -> tuple[Fraction, Fraction]:
-        logs = [c * _logarithm(n, digits) for n, c in self.terms.items() if n > 1]
+        """`decimal` rounds each of the three operations on a term correctly."""
+        spend(len(self.terms) * digits // 10)
+        context, terms = Context(prec=digits, Emax=MAX_EMAX, Emin=MIN_EMIN), self.terms.items()
+        factors = ((context.divide(c.numerator, c.denominator), _logarithm(n, digits)) for n, c in terms if n > 1)
+        logs = [Fraction(context.multiply(*pair)) for pair in factors]
         middle, error = (
             sum(logs, self.terms.get(_CONSTANT, Fraction())),
-            sum(map(abs, logs), Fraction()) / 10 ** (digits - 1),
+            sum(map(abs, logs), Fraction()) / 10 ** (digits - 2),
         )
         return middle - error, middle + error
 
@@ -85,6 +89,7 @@ class Value:
         basis, pending = dict[int, Fraction](), [(n, c) for n, c in self.terms.items() if n > 1]
         while pending:
             n, c = pending.pop()
+            spend(len(basis) // 20)
             other = next((m for m in basis if gcd(m, n) > 1), None)
             if other is not None:
                 common, d = gcd(other, n), basis.pop(other)
@@ -95,15 +100,17 @@ class Value:
 
 
 @lru_cache(maxsize=100_000)
-def _logarithm(n: int, digits: int) -> Fraction:
-    """`decimal` rounds it correctly."""
-    return Fraction(Context(prec=digits).ln(n))
+def _logarithm(n: int, digits: int) -> Decimal:
+    spend(digits)
+    return Context(prec=digits).ln(n)
 
 
 def total(terms: Iterable[tuple[int, Fraction]]) -> Value:
     sums: dict[int, Fraction] = {}
     for n, c in terms:
         sums[n] = sums.get(n, 0) + c
+        if sums[n].denominator.bit_length() > 10_000:
+            spend(100)
     return Value({n: c for n, c in sums.items() if c})
 
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from irm_symbolic import limits
-from irm_symbolic.lemmas.results import VARIANT_CLAIMS
 
 _EXITS = "exit status: 0 answered, 1 refuted, rejected or against `expect`, 2 bad input or past a limit, 3 undecided"
 
@@ -46,10 +45,52 @@ def parser() -> argparse.ArgumentParser:
     )
     verify.add_argument("--map", action="append", default=[], help='one more map, such as "X1 + X2^2"; may be repeated')
     verify.add_argument("--out", type=Path, metavar="FILE", help="write the two domains against a map as a scenario")
-    verify.add_argument("--variant", choices=VARIANT_CLAIMS, help="try a false statement instead, to see it refuted")
+    verify.add_argument(
+        "--variant", help="try a false statement instead: converse-of-lemma-4, lemma-6-without-v or perturbed-minimiser"
+    )
     recheck = _command(commands, "recheck", "check a certificate without the engine", "irm-symbolic recheck proof.json")
     recheck.add_argument("certificate", help="a file written by check --certificate")
+    _add_searches(commands)
     return top
+
+
+def _add_searches(commands: Any) -> None:
+    hunt = _command(
+        commands,
+        "counterexample",
+        "find a smallest scenario that refutes a claim",
+        'irm-symbolic counterexample --drop ii\n  irm-symbolic counterexample --claim "i implies gap <= 1/4"',
+    )
+    goal = hunt.add_mutually_exclusive_group(required=True)
+    goal.add_argument("--drop", metavar="i|ii|iii|iv|v", help="the theorem without this condition")
+    goal.add_argument("--claim", metavar="TEXT", help="a claim about the results of check")
+    hunt.add_argument("--within", metavar="SCENARIO", help="search only this scenario's symbolic parameters")
+    _add_set(hunt)
+    question = hunt.add_argument_group("the question")
+    question.add_argument("--features", metavar="CLASS", help="as in a scenario (default: subsets)")
+    question.add_argument("--loss", help="square (default) or cross-entropy")
+    question.add_argument("--invariance", help="distribution (default) or mean")
+    question.add_argument("--domains", help="stable, listed or box (default: stable if (ii) to (v) occur, else listed)")
+    question.add_argument("--model", help="finite (default) or gaussian (default for --drop iv)")
+    bounds = hunt.add_argument_group("the bounds")
+    for name, meaning in {
+        "--max-size": "the largest |X|·|Y| (default: 8), or the most Gaussian variables (3)",
+        "--max-domains": "the most training domains (default: 2)",
+        "--max-denominator": "the largest denominator (default: 4, or 2 if Gaussian)",
+        "--exhaust": "list a level if it has at most so many scenarios (default: 600)",
+        "--samples": "draw so many from each other level (default: 120)",
+    }.items():
+        bounds.add_argument(name, type=int, metavar="N", help=meaning)
+    suggest = _scenario_command(
+        commands,
+        "suggest",
+        "add the fewest training domains that give I_tr = I",
+        "irm-symbolic suggest scenarios/asia-hospitals.yaml --out repaired.yaml",
+    )
+    for command in (hunt, suggest):
+        command.add_argument("--out", type=Path, metavar="FILE", help="write the scenario that was found")
+        command.add_argument("--seed", type=int, metavar="K", help="for the random choices (default: 0)")
+        command.add_argument("--jobs", type=_positive, metavar="N", help="the number of processes (default: all cores)")
 
 
 def _version() -> str:
@@ -83,6 +124,11 @@ def _scenario_command(
 ) -> argparse.ArgumentParser:
     command = _command(commands, name, summary, example)
     command.add_argument("scenario", nargs="?" if is_optional else None, help="a scenario file, in YAML")
+    _add_set(command)
+    return command
+
+
+def _add_set(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "--set",
         action="append",
@@ -91,7 +137,12 @@ def _scenario_command(
         metavar="NAME=VALUE",
         help="replace an entry of `parameters`, or of one domain (e1.beta=0.3); may be repeated",
     )
-    return command
+
+
+def _positive(text: str) -> int:
+    if not re.fullmatch("[1-9][0-9]{0,2}", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 to 999")
+    return int(text)
 
 
 def _shape(text: str) -> tuple[int, ...]:

@@ -39,6 +39,7 @@ from irm_symbolic.model.tabulation import family_of
 from irm_symbolic.model.variables import Flags, assignment, size
 from irm_symbolic.solving.candidates import Candidates, ExplicitMaps
 from irm_symbolic.solving.grids import subsets
+from irm_symbolic.solving.tables import Joint
 from irm_symbolic.symbols.traces import Field
 
 
@@ -123,6 +124,15 @@ class FiniteProblem:
     def predictors(self) -> dict[str, Predictor]:
         rows = self.scenario.predictors
         return {name: formulas.predictor(name, row, self.family, self.task.loss) for name, row in rows.items()}
+
+    def tables(self) -> list[Joint]:
+        return [marginals[self.family.observed] for marginals in self.listed]
+
+    def has_full_support(self) -> bool:
+        return all(all(joint.mass.flat) for joint in self.tables())
+
+    def margin(self, feature: FeatureMap) -> fmpq:
+        return self.training.margin(feature)
 
     def side_conditions(self) -> dict[str, Condition]:
         domains = self.domains

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import combinations
 
 import numpy as np
+from flint import fmpq
 
 from irm_symbolic.discrete.hulls import Hull
 from irm_symbolic.discrete.joints import Marginals
 from irm_symbolic.discrete.sets import Task
+from irm_symbolic.exact.rationals import Array
 from irm_symbolic.exact.reals import Real
 from irm_symbolic.exact.sums import Sum
 from irm_symbolic.exact.supremum import Supremum, largest
@@ -49,6 +52,18 @@ class Training(Hull):
         first, second = coarse.acts_over(scope), fine.acts_over(scope)
         differences = first[:, 1:] * second[:, :1] - second[:, 1:] * first[:, :1]
         return all_zero(differences[self.reaches(scope)].flat)
+
+    def margin(self, feature: FeatureMap) -> fmpq:
+        """The largest distance in total variation, or in a coordinate of the mean, on a cell that two domains reach."""
+
+        def distance(first: Array, second: Array) -> fmpq:
+            if self.task.notion == "mean":
+                pairs = zip(self.task.outcomes.mean(first), self.task.outcomes.mean(second), strict=True)
+                return fmpq(max(max(a - b, b - a) for a, b in pairs))
+            return fmpq(abs(first * second.sum() - second * first.sum()).sum(), 2 * first.sum() * second.sum())
+
+        cells = (pair for tables in combinations(self.on_cells(feature), 2) for pair in zip(*tables, strict=True))
+        return max((distance(a, b) for a, b in cells if a.any() and b.any()), default=fmpq(0))
 
     def reason(self, feature: FeatureMap) -> Reason:
         """Why a map of I_tr is invariant."""

@@ -90,6 +90,10 @@ class Range:
         right = "inf)" if self.high is None else f"{self.high}{')' if self.high_open else ']'}"
         return f"{left}, {right}"
 
+    def __contains__(self, x: fmpq) -> bool:
+        is_above = self.low is None or (x > self.low if self.low_open else x >= self.low)
+        return is_above and (self.high is None or (x < self.high if self.high_open else x <= self.high))
+
     @property
     def is_bounded(self) -> bool:
         return self.low is not None and self.high is not None

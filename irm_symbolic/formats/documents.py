@@ -1,7 +1,7 @@
 """YAML as a tree of text with places. No scalar is converted and no tag builds anything."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -250,3 +250,12 @@ def plain(node: Node) -> object:
     if isinstance(node, Entries):
         return {key: plain(value) for key, value in node.values.items()}
     return [plain(item) for item in node.items] if isinstance(node, Items) else node.text
+
+
+def from_plain(value: object, place: Place) -> Node:
+    if isinstance(value, Mapping):
+        entries = {str(key): from_plain(item, place) for key, item in value.items()}
+        return Entries(entries, dict.fromkeys(entries, place), place)
+    if isinstance(value, list | tuple):
+        return Items(tuple(from_plain(item, place) for item in value), place)
+    return Text(str(value), place)

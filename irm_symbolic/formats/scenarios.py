@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import cast, get_args
+from typing import Any, cast, get_args
 
 from irm_symbolic import limits
 from irm_symbolic.errors import Place, ScenarioError, quote
@@ -35,7 +35,16 @@ _RESERVED = {
 def read_scenario(path: Path, overrides: Mapping[str, object]) -> Scenario:
     data = documents.read_bytes(path, limits.SCENARIO_BYTES, Place(str(path)))
     document = as_entries(documents.parse_yaml(data, str(path)), "a scenario")
-    scenario = _Reader(overridden(document, overrides), path).scenario()
+    return _scenario(overridden(document, overrides), path, overrides)
+
+
+def scenario_from(document: Mapping[str, Any], path: Path) -> Scenario:
+    """From lists, dictionaries and values, as if they were written at `path`."""
+    return _scenario(as_entries(documents.from_plain(document, Place(str(path))), "a scenario"), path, {})
+
+
+def _scenario(document: Entries, path: Path, overrides: Mapping[str, object]) -> Scenario:
+    scenario = _Reader(document, path).scenario()
     require_sound_names(scenario, overrides)
     require_fitting_question(scenario)
     return scenario
@@ -84,6 +93,8 @@ class _Reader:
             expect=tuple(_expectations(self.keys.get("expect"))),
             notes=self.network.notes,
             places=places,
+            written={key: documents.plain(node) for key, node in keys.items()},
+            path=self.path,
         )
 
     def _require_supported(self) -> None:

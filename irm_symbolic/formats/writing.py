@@ -2,20 +2,60 @@
 
 import io
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
+from ruamel.yaml.representer import RoundTripRepresenter
 
 from irm_symbolic.errors import Place, ScenarioError
 
+_LINE = 95
+
+
+class _Plainly(RoundTripRepresenter):
+    """A scenario reads every scalar as text, so 0 and true need no quotes."""
+
+    def represent_str(self, data: str) -> Any:
+        is_word = re.fullmatch(r"-?[0-9]+(\.[0-9]+)?|true|false", data)
+        kind = "str" if not is_word else "bool" if data.isalpha() else "float" if "." in data else "int"
+        return self.represent_scalar(f"tag:yaml.org,2002:{kind}", data)
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+_Plainly.add_representer(str, _Plainly.represent_str)
+
 
 def scenario_text(document: Mapping[str, Any]) -> str:
+    """The sections are blocks, and the short things inside them take a line each."""
     yaml, text = YAML(), io.StringIO()
-    yaml.default_flow_style, yaml.width = None, 120
-    yaml.dump(dict(document), text)
+    yaml.Representer, yaml.width = _Plainly, 120
+    yaml.dump(_styled(document, 0), text)
     return text.getvalue()
+
+
+def moved_to(folder: Path, document: Mapping[str, Any], path: Path) -> dict[str, Any]:
+    """A document that was read at `path`, with its network named as it must be from another folder."""
+    if "network" not in document or Path(document["network"]).is_absolute():
+        return dict(document)
+    return {**document, "network": Path(os.path.relpath(path.parent / document["network"], folder)).as_posix()}
+
+
+def _styled(value: Any, depth: int) -> Any:
+    if not isinstance(value, Mapping | list | tuple):
+        return str(value)
+    if isinstance(value, Mapping):
+        node: Any = CommentedMap({str(key): _styled(item, depth + 1) for key, item in value.items()})
+    else:
+        node = CommentedSeq(_styled(item, depth + 1) for item in value)
+    if isinstance(node, list) or (depth > 1 and len(re.sub("['\"]", "", str(value))) < _LINE):
+        node.fa.set_flow_style()
+    return node
 
 
 def write_text(path: Path, text: str, place: Place) -> None:

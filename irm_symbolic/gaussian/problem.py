@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from flint import fmpq
+
 from irm_symbolic import limits
 from irm_symbolic.exact.reals import Real
 from irm_symbolic.gaussian.boxes import GaussianBox
@@ -18,6 +20,7 @@ from irm_symbolic.model.gaussians import gaussian_family_of
 from irm_symbolic.model.linear import AffineMap, AffinePredictor
 from irm_symbolic.model.scenario import Scenario, Stable, Vary
 from irm_symbolic.solving.candidates import ExplicitMaps, map_set, sorted_by_invariance
+from irm_symbolic.solving.tables import Joint
 from irm_symbolic.symbols.matrices import rank
 from irm_symbolic.symbols.traces import Field
 
@@ -68,6 +71,21 @@ class GaussianProblem(ABC):
     def predictors(self) -> dict[str, AffinePredictor]:
         rows = self.scenario.predictors
         return {name: affine_predictor(name, row, self.task, self.scenario) for name, row in rows.items()}
+
+    def tables(self) -> list[Joint]:
+        return [moments.joint for moments in self.listed]
+
+    def has_full_support(self) -> bool:
+        return all(rank(moments.table) == len(moments.table) for moments in self.listed)
+
+    def margin(self, feature: AffineMap) -> fmpq:
+        """The largest difference in an intercept, a coefficient, a variance or the odds."""
+        if self.training.is_invariant(feature):
+            return fmpq(0)
+        laws = [self.task.regression_in(moments.table, feature) for moments in self.training.listed]
+        spreads = [law.covariance.flat if self.task.whole_law and law.covariance is not None else () for law in laws]
+        numbers = ([*law.mean.weights.flat, law.mean.odds, *rest] for law, rest in zip(laws, spreads, strict=True))
+        return fmpq(max(max(column) - min(column) for column in zip(*numbers, strict=True)))
 
     def side_conditions(self) -> dict[str, Condition]:
         domains = self.domains

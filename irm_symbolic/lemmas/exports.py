@@ -14,21 +14,21 @@ from irm_symbolic.model.variables import Scope, Variable, label, names, size, va
 def pair_document(feature: Examined | None, pair: Pair) -> dict[str, Any]:
     setting = pair.setting
     model = {
-        v.name: _table(v, (), [_certain(v, x)])
+        v.name: table_document(v, (), [_certain(v, x)])
         for v, x in zip(setting.stable, values_at(setting.stable, pair.x1), strict=True)
     }
     parameters: dict[str, str] = {}
     if isinstance(setting.kernel[0][0], Formal):  # A class-conditional chance is irrational, and any will do.
         taken = [*names(setting.stable + setting.others + setting.target), *(feature.constants if feature else ())]
         parameters[chance := "_".join(["chance", *(name for name in taken if name.startswith("chance"))])] = "(0, 1)"
-        model[setting.target[0].name] = _table(setting.target[0], (), [[chance, "rest"]])
+        model[setting.target[0].name] = table_document(setting.target[0], (), [[chance, "rest"]])
     else:
-        model |= {
-            v.name: _chained(k, setting.stable, setting.target, setting.kernel) for k, v in enumerate(setting.target)
-        }
+        model |= kernel_tables(setting.stable, setting.target, setting.kernel)
     a, b = (
         {
-            v.name: _table(v, setting.target, [_certain(v, values_at(setting.others, x2)[k]) for _, x2, _ in domain])
+            v.name: table_document(
+                v, setting.target, [_certain(v, values_at(setting.others, x2)[k]) for _, x2, _ in domain]
+            )
             for k, v in enumerate(setting.others)
         }
         for domain in pair.domains
@@ -52,7 +52,11 @@ def pair_document(feature: Examined | None, pair: Pair) -> dict[str, Any]:
     }
 
 
-def _table(variable: Variable, given: Scope, rows: Sequence[Sequence[object]]) -> dict[str, Any]:
+def kernel_tables(stable: Scope, target: Scope, kernel: Sequence[Sequence[fmpq]]) -> dict[str, Any]:
+    return {variable.name: _chained(k, stable, target, kernel) for k, variable in enumerate(target)}
+
+
+def table_document(variable: Variable, given: Scope, rows: Sequence[Sequence[object]]) -> dict[str, Any]:
     values, texts = list(map(str, variable.values)), [list(map(str, row)) for row in rows]
     if not given:
         return {"values": values, "table": texts[0]}
@@ -76,4 +80,4 @@ def _chained(position: int, stable: Scope, target: Scope, kernel: Sequence[Seque
     laws = [
         [p / sum(row, fmpq(0)) for p in row] if any(row) else _certain(variable, variable.values[0]) for row in rows
     ]
-    return _table(variable, stable + target[:position], laws)
+    return table_document(variable, stable + target[:position], laws)

@@ -117,7 +117,7 @@ class FiniteSubject(Subject):
         if self.field.symbols:
             return Attempt(True, tuple(steps), None, rule.trusted)
         risk = sum((rule.number(rule.best(x1), x1, mass) for x1, mass in pooled.items()), Sum())  # type: ignore[type-var]
-        quantities = {"train_risk": risk, "ood_risk": highest_risk(rule, rule.best)[0]}
+        quantities = {"train_risk": risk, "ood_risk": highest_risk(rule, rule.best)}
         steps.append(
             Step("quantities", "f* has the training risk {train_risk} and the o.o.d. risk {ood_risk}.", quantities)
         )

@@ -27,28 +27,27 @@ from irm_symbolic.model.scenario import LossName
 from irm_symbolic.model.variables import Variable, size
 from irm_symbolic.symbols.matrices import kernel, product, rank
 
-_INTEGRATION = "Fubini's theorem, to integrate an identity that holds at each point"
+_INTEGRATION = "that the product domain lies in (6), and Fubini's theorem to integrate over it"
 _DENSITY = "a normal law with a non-singular covariance gives mass to every open set"
 
 
 class GaussianSubject(Subject):
+    trusted_for_pairs = ("that a normal variable is above its mean with chance 1/2, and that each class has a chance",)
+
     def __init__(self, problem: GaussianProblem) -> None:
         super().__init__(problem.scenario, problem.candidates, problem.side_conditions())
         domains = problem.domains
         assert isinstance(domains, StableSet)
         self.problem, self.stable, self.law, self.covariance = problem, domains.stable, domains.best, domains.noise
         self.noise = "v" if domains.noise is None else "iv"
+        self._f = "the log-odds of f*" if domains.noise is None else "f*"
         self.others = [name for name in self.stable.inputs if name not in self.stable.components]
-
-    def is_equal(self) -> bool | None:
-        """Without noise the pair says nothing, so (i) is left open. (iv) fails then."""
-        return super().is_equal() if len(self._sides()[1]) > 1 or not any(f.pair for f in self.in_training) else None
 
     def examine(self, feature: AffineMap) -> Examined:
         checkpoint()
         monomials = [(), *((name,) for name in feature.inputs)]
         found = self._examine(feature.name, [collected(zip(monomials, row, strict=True)) for row in feature.lift[1:]])
-        conflict = cache(lambda: found.step() if found.pair else self._lost_direction(feature))
+        conflict = cache(lambda: found.step() if found.pair and found.pair.refutes else self._lost_direction(feature))
         return replace(found, conflict=conflict, components=feature.components, constants=self._constants)
 
     def given(self, name: str, components: Sequence[Expression]) -> Examined:
@@ -83,21 +82,18 @@ class GaussianSubject(Subject):
         return Variable(noisy.name, ("above its mean", "below its mean")), [fmpq(1, 2)] * 2
 
     def _lost_direction(self, feature: AffineMap) -> Step | None:
-        """A map of X₁ is in I iff the kernel is constant along each direction that the map ignores."""
+        """Where no pair rules it out, a map is in I iff the kernel is constant along each direction that it ignores."""
         for direction in kernel(feature.lift[1:, 1:]).T:
             if not vanish(*(change := product(direction[None], self.law.weights[1:])[0])):
-                moved = {
-                    name: str(x) for name, x in zip(feature.inputs, direction, strict=True) if name not in self.others
-                }
-                sentence = (
-                    "{map} is the same at X₁ = 0 and at {x1}, but f* differs by {change} between those two domains."
-                )
-                return Step("counterexample", sentence, {"map": feature.name, "x1": moved, "change": list(change)})
+                moved = dict(zip(feature.inputs, map(str, direction), strict=True))
+                sentence = f"{{map}} is the same at 0 and at {{x}}, but {self._f} differs by {{change}} between them."
+                return Step("counterexample", sentence, {"map": feature.name, "x": moved, "change": list(change)})
         return None
 
     def minimiser(self, loss: LossName, is_perturbed: bool = False) -> Attempt:
         if self.covariance is None:
-            at_a_point = minimiser(CrossEntropy(self._one_point()), is_perturbed, has_numbers=False)
+            setting = self._most_uncertain_point() if is_perturbed else self._one_point()
+            at_a_point = minimiser(CrossEntropy(setting), is_perturbed, has_numbers=is_perturbed)
             return replace(at_a_point, trusted=(*at_a_point.trusted, _INTEGRATION))
         outcomes = self._outcomes()
         true = list(map(self._expected, outcomes))
@@ -119,6 +115,11 @@ class GaussianSubject(Subject):
         """The classes at one x, with unknown chances."""
         labels, chances = self._sides()
         return Setting((), (), (labels,), [chances])
+
+    def _most_uncertain_point(self) -> Setting:
+        """Where f* has its highest risk: at even odds, unless the odds are the same everywhere."""
+        odds = self.law.odds if vanish(*self.law.weights.flat) else fmpq(1)
+        return replace(self._one_point(), kernel=[[1 / (1 + odds), odds / (1 + odds)]])
 
     def _outcomes(self) -> list[Formal]:
         """Y given an unknown x₁, with an unknown for each coordinate of its noise."""
@@ -149,13 +150,22 @@ class GaussianSubject(Subject):
             covariance = covariance - product(mean.T, mean)
         first = (
             "A continuous w that is not f* differs from it on an open set. That has mass in "
-            "{domain}, where X₁ has the non-singular covariance {covariance}."
+            "{domain}, where X₁ has a non-singular covariance."
         )
         steps = [
-            Step("step-1", first, {"domain": full.name, "covariance": covariance.tolist()}),
+            Step(
+                "step-1",
+                first,
+                {
+                    "domain": full.name,
+                    "covariance" if self.covariance is not None else "class_covariance": covariance.tolist(),
+                },
+            ),
             Step("step-2", f"{excess}, by the identity of the lemma. That is above 0 unless w = f*."),
             Step(
-                "step-3", "The projection is in the class and in I_tr, so f* = {best} is feasible.", {"best": self.law}
+                "step-3",
+                f"The projection is in the class and in I_tr, so f* is feasible; {self._f} is {{best}}.",
+                {"best": self.law},
             ),
         ]
         if not self.scenario.symbols:

@@ -40,16 +40,17 @@ def minimiser(loss: Loss, is_perturbed: bool = False, has_numbers: bool = True) 
     return Attempt(True, (Step("product", PRODUCT), identity, Step("inequality", INEQUALITY)), None, loss.trusted)
 
 
-def highest_risk(loss: Loss, act: Callable[[int], Act]) -> tuple[Real, int]:
+def highest_risk(loss: Loss, act: Callable[[int], Act]) -> Real:
     """The risk of a predictor that ignores X₂ is an average over x₁, so it is highest where X₁ is fixed."""
-    worst = largest([Supremum(loss.number(act(x1), x1), True, (x1,)) for x1 in range(len(loss.setting.kernel))])
-    return worst.value, worst.peaks[0]
+    return largest([Supremum(loss.number(act(x1), x1), True, ()) for x1 in range(len(loss.setting.kernel))]).value
 
 
 def refuted(loss: Loss, claimed: Callable[[int], Act], steps: tuple[Step, ...]) -> Attempt:
-    (risk, x1), (rival, _) = highest_risk(loss, claimed), highest_risk(loss, loss.best)
-    if compare(risk, rival) != 1:
+    rival = highest_risk(loss, loss.best)
+    risks = ((x1, loss.number(claimed(x1), x1)) for x1 in range(len(loss.setting.kernel)))
+    if (found := next((pair for pair in risks if compare(pair[1], rival) == 1), None)) is None:
         return Attempt(None, steps)
+    x1, risk = found
     sentence = "Where X₁ is fixed at {x1} it predicts {act}, with risk {risk}. The true f* never has more than {rival}."
     objects = {"x1": loss.setting.x1(x1), "act": claimed(x1), "risk": risk, "rival": rival}
     return Attempt(False, steps, Step("counterexample", sentence, objects | {"kernel": loss.setting.kernel[x1]}))

@@ -47,15 +47,22 @@ class Attempt:
     trusted: tuple[str, ...] = ()
 
 
+OUT_OF_TIME = Attempt(None, (Step("timeout", "The time ran out. Raise --timeout, or narrow the question."),))
+
+
 @dataclass(frozen=True)
 class Statement:
-    """With symbols, `cases` has the statement on each part of their ranges, and the rest is that of one of them."""
+    """With symbols, `cases` has the statement on each part of their ranges, and the rest is that of one of them.
+
+    The steps are then those for the values of the symbols in `shown_for`, if that is not all of them.
+    """
 
     name: str
     attempt: Attempt
     hypotheses: Mapping[str, bool | None] = field(default_factory=dict)
     quantified: str = ""
     cases: tuple[tuple[Region, "Statement"], ...] = ()
+    shown_for: Region | None = None
 
     @property
     def claim(self) -> str:

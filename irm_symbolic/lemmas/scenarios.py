@@ -6,10 +6,11 @@ from dataclasses import replace
 
 from irm_symbolic.budget import OutOfTimeError
 from irm_symbolic.errors import Place, ScenarioError, nearest, quote
+from irm_symbolic.exact.smt import UndecidedError
 from irm_symbolic.formats.documents import Text
 from irm_symbolic.formats.equations import split_list
 from irm_symbolic.formats.questions import read_component, require_observed
-from irm_symbolic.lemmas.results import CLAIMS, Attempt, Statement, Variant, Verification
+from irm_symbolic.lemmas.results import CLAIMS, OUT_OF_TIME, Statement, Variant, Verification
 from irm_symbolic.lemmas.statements import Maps, Prover
 from irm_symbolic.model.scenario import Scenario, Stable
 from irm_symbolic.symbols.exploration import Explorer, Piece, grouped
@@ -20,6 +21,8 @@ _MOST_TELLING_FIRST = ("refuted", "undecided", "proved", "not-applicable")
 
 
 def verify_scenario(scenario: Scenario, texts: Sequence[str], variant: Variant | None) -> Verification:
+    if texts and variant:
+        raise ScenarioError(_PLACE, "it does not go with a variant.", "List the map under `features` instead.")
     maps, plain = _read_maps(scenario, texts), replace(scenario, invariance="distribution", predictors={})
     if scenario.symbols:
         explorer = Explorer(scenario.symbols)
@@ -28,7 +31,7 @@ def verify_scenario(scenario: Scenario, texts: Sequence[str], variant: Variant |
         return Verification(scenario, tuple(_by_cases(name, k, pieces, explorer) for k, name in enumerate(names)))
     prover = Prover(plain, maps, Field())
     result = Verification(scenario, prover.statements(variant))
-    with suppress(OutOfTimeError):
+    with suppress(OutOfTimeError, UndecidedError):
         return replace(result, pair=prover.pair_scenario())
     return result
 
@@ -49,12 +52,14 @@ def _by_cases(
 ) -> Statement:
     """A statement is an implication, so it is proved if it is proved wherever it applies."""
     own = [
-        Piece(p.conditions, p.sample, p.result[position] if p.result else Statement(name, Attempt(None)))
-        for p in pieces
+        Piece(p.conditions, p.sample, p.result[position] if p.result else Statement(name, OUT_OF_TIME)) for p in pieces
     ]
-    cases = tuple((explorer.region(group, own), group[0].result) for group in grouped(own, _outcome) if group[0].result)
-    chosen = min((statement for _, statement in cases), key=lambda s: _MOST_TELLING_FIRST.index(s.status))
-    return replace(chosen, cases=cases)
+    groups = grouped(own, _outcome)
+    cases = tuple((explorer.region(group, own), group[0].result) for group in groups if group[0].result)
+    chosen = min(range(len(cases)), key=lambda k: _MOST_TELLING_FIRST.index(cases[k][1].status))
+    statement = cases[chosen][1]
+    alike = [p for p in groups[chosen] if p.result and repr(p.result.attempt) == repr(statement.attempt)]
+    return replace(statement, cases=cases, shown_for=explorer.region(alike, own) if len(alike) < len(own) else None)
 
 
 def _outcome(statement: Statement) -> Hashable:

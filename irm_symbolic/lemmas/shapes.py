@@ -19,7 +19,7 @@ from irm_symbolic.lemmas.formal import Formal, simplex, terms_of, unknown, vanis
 from irm_symbolic.lemmas.maps import conflict_over_6, pair_against
 from irm_symbolic.lemmas.minimisers import minimiser
 from irm_symbolic.lemmas.pairs import Pair, separated_points
-from irm_symbolic.lemmas.results import CLAIMS, Attempt, Shape, Statement, Step, Variant, Verification
+from irm_symbolic.lemmas.results import CLAIMS, OUT_OF_TIME, Attempt, Shape, Statement, Step, Variant, Verification
 from irm_symbolic.lemmas.risks import CrossEntropy, Loss, Square
 from irm_symbolic.lemmas.settings import Setting, minors
 from irm_symbolic.model.variables import Variable
@@ -61,7 +61,9 @@ def _tried(proof: Callable[[], Attempt]) -> Attempt:
     try:
         checkpoint()
         return proof()
-    except (OutOfTimeError, smt.UndecidedError):
+    except OutOfTimeError:
+        return OUT_OF_TIME
+    except smt.UndecidedError:
         return Attempt(None)
 
 
@@ -140,12 +142,18 @@ class _Prover:
         cells = np.arange(self.shape[0] * self.shape[1]).reshape(self.shape[:2])
         for setting in self._simple_settings():
             if (pair := pair_against(setting, cells)) and not conflict_over_6(setting, "{X1, X2}", cells):
-                sentence = "With the kernel {kernel}, the map {map} is in I, and so in every I_tr. It depends on X₂."
+                sentence = "With the law {law} at x₁ = 0 and {rest} elsewhere, {map} is in I. It depends on X₂."
                 part = pair.step("{map} tells", {"map": "{X1, X2}"})
                 return Attempt(
                     False,
                     (),
-                    Step("counterexample", sentence, {"kernel": setting.kernel, "map": "{X1, X2}"}, (part,), 1),
+                    Step(
+                        "counterexample",
+                        sentence,
+                        {"law": setting.kernel[0], "rest": setting.kernel[-1], "map": "{X1, X2}"},
+                        (part,),
+                        1,
+                    ),
                 )
         return Attempt(None)
 

@@ -16,8 +16,8 @@ from irm_symbolic.lemmas.exports import pair_document
 from irm_symbolic.lemmas.finite import FiniteSubject
 from irm_symbolic.lemmas.gaussian import GaussianSubject
 from irm_symbolic.lemmas.maps import Examined
-from irm_symbolic.lemmas.results import CLAIMS, Attempt, Statement, Step, Variant
-from irm_symbolic.lemmas.subjects import Subject
+from irm_symbolic.lemmas.results import CLAIMS, OUT_OF_TIME, Attempt, Statement, Step, Variant
+from irm_symbolic.lemmas.subjects import Subject, TooManyMapsError
 from irm_symbolic.model.expressions import Expression
 from irm_symbolic.model.scenario import LossName, Scenario, Stable
 from irm_symbolic.symbols.traces import Field
@@ -66,7 +66,9 @@ class Prover:
                 self._anyway(name) if name.startswith("theorem") and len(standing) == 1 else Attempt(None),
                 standing,
             )
-        except (OutOfTimeError, UndecidedError):
+        except OutOfTimeError:
+            return Statement(name, OUT_OF_TIME, standing)
+        except UndecidedError:
             return Statement(name, Attempt(None), standing)
 
     def _loss(self, name: str) -> LossName:
@@ -84,21 +86,20 @@ class Prover:
         return GaussianSubject(ClassificationProblem(replace(scenario, loss="cross-entropy"), field))
 
     @cached_property
-    def examined(self) -> list[Examined]:
-        """The maps that were asked about, and then those of the class."""
-        return [*(self.subject.given(name, parts) for name, parts in self._maps.items()), *self.subject.candidates]
+    def given(self) -> list[Examined]:
+        return [self.subject.given(name, components) for name, components in self._maps.items()]
 
     def pair_scenario(self) -> dict[str, Any] | None:
         """The pair against the first map that has one. Only the maps that were asked about count, if there are any."""
         if not isinstance(self.scenario.domains, Stable):
             return None
-        found = [(f, f.pair) for f in self.examined[: len(self._maps) or None] if f.pair]
-        others = [] if self._maps else [(None, pair) for pair in self.subject.every_pair()]
-        return next((pair_document(feature, pair) for feature, pair in (*found, *others) if pair.refutes), None)
+        unlisted = [] if self.given else [(None, pair) for pair in self.subject.every_pair()]
+        found = unlisted or [(f, f.pair) for f in self.given or self.subject.candidates if f.pair]  # type: ignore[misc]
+        return next((pair_document(feature, pair) for feature, pair in found if pair.refutes), None)
 
     def _hypotheses(self, *names: str) -> dict[str, bool | None]:
         subject = self.subject
-        return {f"({n})": subject.is_equal() if n == "i" else subject.conditions[n].holds for n in names}
+        return {f"({n})": subject.is_equal if n == "i" else subject.conditions[n].holds for n in names}
 
     def _minimiser(self, name: str) -> Statement:
         attempt = self.subject.minimiser(self._loss(name), name == "perturbed-minimiser")
@@ -113,15 +114,31 @@ class Prover:
 
     @cached_property
     def _all_pairs_refute(self) -> bool:
-        return all(pair.refutes for pair in (*self.subject.every_pair(), *(f.pair for f in self.examined if f.pair)))
+        return all(
+            pair.refutes
+            for pair in (
+                *self.subject.every_pair(),
+                *(f.pair for f in (*self.given, *self.subject.candidates) if f.pair),
+            )
+        )
 
     @cached_property
     def _factored(self) -> Attempt:
         """The conclusion is read off I_tr itself. The pairs say why it holds."""
-        pairs, in_training = self.subject.every_pair(), self.subject.in_training
-        against = [f.step for f in self.examined if f.pair] + [partial(p.step, "Any map that tells", {}) for p in pairs]
-        factors = [f.step for f in self.examined if not f.pair]
-        steps = [
+        given = [feature.step() for feature in self.given]
+        try:
+            pairs, in_training, listed = self.subject.every_pair(), self.subject.in_training, self.subject.candidates
+        except TooManyMapsError:
+            return Attempt(
+                None,
+                (
+                    *given,
+                    Step("limit", "There are more maps than the limit of {most}.", {"most": limits.VERIFIED_MAPS}),
+                ),
+            )
+        against = [f.step for f in listed if f.pair] + [partial(p.step, "Take any map that tells", {}) for p in pairs]
+        factors = [f.step for f in listed if not f.pair]
+        steps = given + [
             Step(kind, sentence, {}, tuple(make() for make in parts[: limits.LISTED_MAPS]), len(parts))
             for kind, sentence, parts in (
                 ("pairs", "A map that depends on X₂ meets two domains, built from g¹ and g².", against),
@@ -131,10 +148,8 @@ class Prover:
         ]
         offender = next((feature for feature in in_training if feature.pair), None)
         if offender is None:
-            steps.append(
-                Step("conclusion", "No map of I_tr depends on X₂. It has {count}.", {"count": len(in_training)})
-            )
-            return Attempt(True, tuple(steps), None, (_ENGINE,))
+            steps.append(Step("conclusion", "No map of I_tr depends on X₂.", {"count": len(in_training)}))
+            return Attempt(True, tuple(steps), None, (_ENGINE, *self.subject.trusted_for_pairs))
         found = Step(
             "counterexample", "{map} is in I_tr, and depends on X₂.", {"map": offender.name}, (offender.step(),), 1
         )
@@ -143,7 +158,7 @@ class Prover:
     def _converse(self, name: str) -> Statement:
         factors = [feature for feature in self.subject.factoring_candidates() if not feature.pair]
         found = next(filter(None, (feature.conflict() for feature in factors)), None)
-        step = Step("conclusion", "Each such map fits every domain of (6). There are {count}.", {"count": len(factors)})
+        step = Step("conclusion", "Each such map of the class fits every domain of (6).", {"count": len(factors)})
         return Statement(name, Attempt(False, (), found) if found else Attempt(True, (step,)), {}, _FOR_MAPS)
 
     def _theorem(self, name: str) -> Statement:
@@ -171,4 +186,9 @@ class Prover:
             return Attempt(False, (), Step("counterexample", sentence, {"map": analysis.beaten.map.name}))
         if analysis.verdict == "undecided":
             return Attempt(None)
-        return Attempt(True, (Step("verdict", "The verdict of check is {verdict}.", {"verdict": analysis.verdict}),))
+        if analysis.verdict == "infeasible":
+            return Attempt(True, (Step("verdict", "I_tr is empty, so the conclusion holds only vacuously."),))
+        if analysis.is_minimum_affine:
+            sentence = "Every solution is best among affine predictors, as check shows. Others were not compared."
+            return Attempt(None, (Step("verdict", sentence),))
+        return Attempt(True, (Step("verdict", "Every solution minimises the o.o.d. risk, as check shows."),))

@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any
 
 from irm_symbolic import limits
+from irm_symbolic.exact.smt import UndecidedError
 from irm_symbolic.lemmas.maps import Examined
 from irm_symbolic.lemmas.pairs import Pair
 from irm_symbolic.lemmas.results import Attempt
@@ -16,6 +17,10 @@ from irm_symbolic.model.scenario import LossName, Scenario
 from irm_symbolic.solving.candidates import Candidates
 
 
+class TooManyMapsError(UndecidedError):
+    """A proof that looks at each map cannot be carried out."""
+
+
 class Subject(ABC):
     """`noise` names the condition that keeps Y random: (iv) or (v).
 
@@ -23,6 +28,7 @@ class Subject(ABC):
     """
 
     noise: str
+    trusted_for_pairs: tuple[str, ...] = ()
 
     def __init__(self, scenario: Scenario, candidates: Candidates[Any, Any], conditions: dict[str, Condition]) -> None:
         self.scenario, self._candidates, self.conditions = scenario, candidates, conditions
@@ -37,9 +43,13 @@ class Subject(ABC):
         members = self._candidates.members()
         return self.in_training if members is None else self._examined(members)
 
-    def is_equal(self) -> bool | None:
+    @cached_property
+    def is_equal(self) -> bool:
         """Condition (i)."""
-        return not any(feature.conflict() for feature in self.in_training)
+        first = islice(self._candidates.members_in_training(), limits.LISTED_MAPS)
+        if any(self.examine(feature).conflict() for feature in first):
+            return False
+        return not any(feature.conflict() for feature in self.in_training[limits.LISTED_MAPS :])
 
     def factoring_candidates(self) -> list[Examined]:
         """Maps of the class, among which one of the form Ψ∘proj₁ is outside I if any is."""
@@ -64,7 +74,7 @@ class Subject(ABC):
         """Theorem 1 or 2, once its hypotheses and its lemmas hold."""
 
     def _examined(self, maps: Iterable[Any]) -> list[Examined]:
-        listed, fix = list(islice(maps, limits.VERIFIED_MAPS + 1)), "Use a smaller class of maps."
-        what = "verify looks at each map, and there are {} or more"
-        limits.enforce(len(listed), limits.VERIFIED_MAPS, self.scenario.features.place, what, fix)
+        listed = list(islice(maps, limits.VERIFIED_MAPS + 1))
+        if len(listed) > limits.VERIFIED_MAPS:
+            raise TooManyMapsError
         return list(map(self.examine, listed))

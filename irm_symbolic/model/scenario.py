@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, TypeAlias
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
 
 from flint import fmpq
 
@@ -142,6 +143,7 @@ class Scenario:
     """A family of domains and the question asked about it.
 
     `symbols` are the parameters that have a range instead of a value. `places` has the place of each top-level key.
+    `written` is the document as text, lists and dictionaries, after any `--set`.
     """
 
     title: str
@@ -161,6 +163,8 @@ class Scenario:
     notes: tuple[str, ...]
     places: Mapping[str, Place]
     symbols: Mapping[str, Range] = field(default_factory=dict)
+    written: Mapping[str, Any] = field(default_factory=dict)
+    path: Path = Path()
 
     def __repr__(self) -> str:
         return f"<Scenario {self.title!r}>"

@@ -78,8 +78,7 @@ def footnotes(analysis: Analysis, outcomes: Sequence[Outcome]) -> Iterator[Block
 
 def _conditions(analysis: Analysis) -> Iterator[tuple[str, str | Text, str]]:
     yield "(i)", text(*_ANSWERS[analysis.conditions["i"].holds]), _first_condition(analysis.invariances)
-    if analysis.invariances:
-        yield from (("", "", line) for line in _invariances(analysis.invariances, analysis))
+    yield from (("", "", line) for line in invariance_lines(analysis))
     if not isinstance(analysis.scenario.domains, Stable):
         yield "(ii)–(v)", "n/a", "they apply only under equation (6), that is, with `stable`"
         return
@@ -103,7 +102,9 @@ def _first_condition(found: Invariances | None) -> str:
     return f"I_tr = I, with {train} {among}" if found.equal else f"I_tr ≠ I: I_tr has {train} {among}, and I has {true}"
 
 
-def _invariances(found: Invariances, analysis: Analysis) -> Iterator[str]:
+def invariance_lines(analysis: Analysis) -> Iterator[str]:
+    if (found := analysis.invariances) is None:
+        return
     if found.train.maps:
         yield f"I_tr: {phrases.map_list(found.train)}"
     if found.spurious:

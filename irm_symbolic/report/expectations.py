@@ -55,7 +55,8 @@ class Expected:
 
     def __init__(self, line: Expectation, scenario: Scenario) -> None:
         self.line = line
-        self.keys, is_number = resolve(line.path, line.place)
+        self.keys, kinds = resolve(line.path, line.place)
+        is_number = "N" in kinds
         if self.keys[0] == "expect":
             raise ScenarioError(line.place, "`expect` cannot be about itself.", "Remove this line.")
         self.number: Real | None = None

@@ -28,8 +28,8 @@ def _alternatives(schema: Any) -> Iterator[Any]:
         yield schema
 
 
-def resolve(path: str, place: Place) -> tuple[list[str], bool]:
-    """The keys of a path, and whether it ends at a number N. A user's own name in it may have dots."""
+def resolve(path: str, place: Place, within: str = "`expect`") -> tuple[list[str], set[str]]:
+    """The keys of a path, and the JSON types that it can end at, with "N" for a number. A name in it may have dots."""
     words = re.sub(r"\[(\d+)\]", r".\1", path).split(".")
     keys: list[str] = []
     options = [_schema()]
@@ -42,14 +42,15 @@ def resolve(path: str, place: Place) -> tuple[list[str], bool]:
         if not following:
             where = f"`{'.'.join(keys)}`" if keys else "the result"
             fix = nearest(key, fields) if fields else "A list is indexed from 0, and a plain value has no parts."
-            raise ScenarioError(place, f"in `expect`, {where} has no {quote(key)}.", fix)
+            raise ScenarioError(place, f"in {within}, {where} has no {quote(key)}.", fix)
         options = [option for schema in following for option in _alternatives(schema)]
         while (
             named and words and not any(words[0] in o.get("properties", {}) or "properties" not in o for o in options)
         ):
             key += f".{words.pop(0)}"
         keys.append(key)
-    return keys, any(option is _schema()["$defs"]["number"] for option in options)
+    kinds = ("N" if option is _schema()["$defs"]["number"] else option.get("type") for option in options)
+    return keys, {kind for kind in kinds if isinstance(kind, str)}
 
 
 def look_up(node: Any, keys: list[str]) -> Any:

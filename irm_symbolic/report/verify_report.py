@@ -1,6 +1,6 @@
 """The result of `verify`, as JSON and for the terminal."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from flint import fmpq
@@ -42,11 +42,25 @@ def _statement_tree(statement: Statement) -> Tree:
         "name": statement.name,
         "claim": statement.claim,
         **_outcome(statement),
+        **_shared(statement),
+        "shown_for": statement.shown_for,
         "quantified": statement.quantified,
         "trusted": attempt.trusted,
         "steps": list(map(_step_tree, attempt.steps)),
         "cases": [{"when": when, **_outcome(case)} for when, case in statement.cases],
     }
+
+
+def _shared(statement: Statement) -> Tree:
+    """A truth that differs between the cases is null."""
+
+    def agreed(truths: Iterable[bool | None]) -> bool | None:
+        first, *others = truths
+        return first if all(other is first for other in others) else None
+
+    cases = [statement, *(case for _, case in statement.cases)]
+    hypotheses = {name: agreed(case.hypotheses.get(name) for case in cases) for name in statement.hypotheses}
+    return {"hypotheses": hypotheses, "conclusion_holds": agreed(case.attempt.holds for case in cases)}
 
 
 def _outcome(statement: Statement) -> Tree:
@@ -116,7 +130,8 @@ def _words(value: Any) -> str:
 def _notes(result: Verification) -> list[str]:
     subject = result.subject
     if not isinstance(subject, Scenario):
-        return ["On a finite space, (v) plays the part of (iv)."]
+        vacuous = ["With one label, no kernel meets (v), so what needs it holds vacuously."] * (subject[2] == 1)
+        return ["On a finite space, (v) plays the part of (iv).", *vacuous]
     notes = ["On a finite space, (v) plays the part of (iv)."] * (subject.kind == "finite")
     notes += ["The paper's invariance is that of the distribution, so that is used here."] * (
         subject.invariance == "mean"
@@ -171,6 +186,8 @@ def _proof(statement: Statement, earlier: Sequence[Statement]) -> Iterator[tuple
         return
     if statement.status == "proved":
         yield "for", f"{statement.quantified}."
+    if statement.shown_for:
+        yield "shown", f"for {shorten(repr(statement.shown_for), 200)}. Other values have steps of their own."
     for step in attempt.steps:
         yield from _rows(step.kind.replace("-", " "), step)
     if attempt.counterexample:

@@ -1,7 +1,7 @@
 """Cover a set of values of the symbols with pieces, on each of which one run of a computation holds."""
 
 import math
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
@@ -83,6 +83,17 @@ class Explorer:
                 if piece.sample and not piece.equations and patience < seconds_left():
                     stack.enter_context(time_limit(patience))
         return pieces
+
+    def decided(
+        self, run: Callable[[Trace], Result], is_open: Callable[[Result], bool], within: Conjunction = ()
+    ) -> Iterator[Piece[Result]]:
+        """The pieces. One whose result is open is tried again, if its equations remove more symbols."""
+        for piece in self.pieces(run, within, reduced=True):
+            may_gain = piece.result is not None and is_open(piece.result) and not piece.is_point
+            if may_gain and self.substitution(piece.conditions).removed > piece.removed:
+                yield from self.decided(run, is_open, piece.conditions)
+            else:
+                yield piece
 
     def region(self, inside: Sequence[Piece[Any]], among: Sequence[Piece[Any]]) -> Region:
         """A formula that tells some pieces from the rest."""

@@ -1,26 +1,18 @@
-"""The Python interface: `load`, and one function for each command."""
+"""`load`, `check` and `conditional`."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from irm_symbolic import limits
 from irm_symbolic.analysis.cases import analyse_cases
 from irm_symbolic.analysis.check import analyse
-from irm_symbolic.analysis.conditional import condition
 from irm_symbolic.analysis.results import Analysis, Conditionals
 from irm_symbolic.budget import time_limit
-from irm_symbolic.certify.certificates import certificate
-from irm_symbolic.checker import reading
-from irm_symbolic.checker.claims import checked
-from irm_symbolic.errors import Place, ScenarioError, nearest, quote
 from irm_symbolic.formats.scenarios import read_scenario
-from irm_symbolic.lemmas.results import VARIANT_CLAIMS, Shape, Status, Variant, Verification
-from irm_symbolic.lemmas.scenarios import verify_scenario
-from irm_symbolic.lemmas.shapes import verify_shape
 from irm_symbolic.model.gaussians import gaussian_family_of
 from irm_symbolic.model.scenario import Scenario
 from irm_symbolic.model.tabulation import family_of
@@ -31,7 +23,6 @@ from irm_symbolic.report.documents import check_tree, conditional_tree
 from irm_symbolic.report.expectations import Expected, Outcome
 from irm_symbolic.report.layout import WIDTH, rendered
 from irm_symbolic.report.trees import plain
-from irm_symbolic.report.verify_report import verify_report, verify_tree
 from irm_symbolic.symbols.traces import Field
 
 
@@ -51,6 +42,8 @@ class CheckResult(Analysis):
 
     def certificate(self, timeout: float | None = limits.DEFAULT_SECONDS) -> dict[str, Any]:
         """What `check --certificate` writes. Raises `ScenarioError`, with the reason, if none can be made."""
+        from irm_symbolic.certify.certificates import certificate
+
         return certificate(self, math.inf if timeout is None else timeout)
 
     def __str__(self) -> str:
@@ -74,45 +67,6 @@ class ConditionalResult(Conditionals):
 
     def __repr__(self) -> str:
         return f"<ConditionalResult {self.scenario.title!r} given {', '.join(self.given)}>"
-
-
-@dataclass(frozen=True, repr=False)
-class VerifyResult(Verification):
-    @property
-    def statuses(self) -> dict[str, Status]:
-        return {statement.name: statement.status for statement in self.statements}
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `verify --json` prints."""
-        return dict(plain(verify_tree(self)))
-
-    def report(self, width: int = WIDTH, colour: bool = False) -> str:
-        return rendered(verify_report(self), width, colour)
-
-    def __str__(self) -> str:
-        return self.report()
-
-    def __repr__(self) -> str:
-        return f"<VerifyResult {self.statuses}>"
-
-
-@dataclass(frozen=True)
-class RecheckResult:
-    """`claims` are those that were proved, in words. A rejected certificate has a `reason` instead."""
-
-    accepted: bool
-    claims: tuple[str, ...] = ()
-    reason: str | None = None
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `recheck --json` prints."""
-        return {"format": 1, "accepted": self.accepted, "claims": list(self.claims), "reason": self.reason}
-
-    def report(self, width: int = WIDTH, colour: bool = False) -> str:
-        return "\n".join(["accepted", *self.claims]) if self.accepted else f"rejected: {self.reason}"
-
-    def __str__(self) -> str:
-        return self.report()
 
 
 def load(path: str | PathLike[str], overrides: Mapping[str, object] | None = None) -> Scenario:
@@ -146,38 +100,7 @@ def conditional(
 
     Raises `TimeoutError` if `timeout` seconds are not enough.
     """
+    from irm_symbolic.analysis.conditional import condition
+
     with time_limit(timeout):
         return ConditionalResult(**vars(condition(scenario, given)))
-
-
-def verify(
-    scenario: Scenario | None = None,
-    *,
-    shape: Sequence[int] | None = None,
-    maps: str | Sequence[str] = (),
-    variant: Variant | None = None,
-    timeout: float | None = limits.DEFAULT_SECONDS,
-) -> VerifyResult:
-    """Carry out the paper's proofs on a scenario, or for every problem whose |X₁|, |X₂| and |Y| are `shape`.
-
-    `maps` are more maps to hold against Lemmas 4 and 6. A `variant` is a false statement to try instead.
-    """
-    maps, place = [maps] if isinstance(maps, str) else maps, Place("verify")
-    if variant not in (None, *VARIANT_CLAIMS):
-        raise ScenarioError(place, f"there is no variant {quote(str(variant))}.", nearest(str(variant), VARIANT_CLAIMS))
-    with time_limit(timeout):
-        if scenario is not None and shape is None:
-            return VerifyResult(**vars(verify_scenario(scenario, maps, variant)))
-        if scenario is None and shape is not None and not maps:
-            return VerifyResult(**vars(verify_shape(cast("Shape", tuple(shape)), variant)))
-    raise ScenarioError(place, "it takes either a scenario, perhaps with maps, or a shape.", "Give one of the two.")
-
-
-def recheck(path: str | PathLike[str], *, timeout: float | None = limits.DEFAULT_SECONDS) -> RecheckResult:
-    """Check a certificate without the engine. Raises `ScenarioError` if the file is not one, or is past a limit."""
-    try:
-        return RecheckResult(True, tuple(checked(reading.load(Path(path)), math.inf if timeout is None else timeout)))
-    except reading.RejectedError as error:
-        return RecheckResult(False, reason=str(error))
-    except reading.UnreadableError as error:
-        raise ScenarioError(Place(str(path)), f"{error}.", "Write it again with check --certificate FILE.") from None

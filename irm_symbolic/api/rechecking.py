@@ -1,0 +1,41 @@
+"""`recheck`. It loads nothing of the engine."""
+
+import math
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from irm_symbolic import limits
+from irm_symbolic.checker import reading
+from irm_symbolic.checker.claims import checked
+from irm_symbolic.errors import Place, ScenarioError
+
+
+@dataclass(frozen=True)
+class RecheckResult:
+    """`claims` are those that were proved, in words. A rejected certificate has a `reason` instead."""
+
+    accepted: bool
+    claims: tuple[str, ...] = ()
+    reason: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `recheck --json` prints."""
+        return {"format": 1, "accepted": self.accepted, "claims": list(self.claims), "reason": self.reason}
+
+    def report(self, width: int = 0, colour: bool = False) -> str:
+        return "\n".join(["accepted", *self.claims]) if self.accepted else f"rejected: {self.reason}"
+
+    def __str__(self) -> str:
+        return self.report()
+
+
+def recheck(path: str | PathLike[str], *, timeout: float | None = limits.DEFAULT_SECONDS) -> RecheckResult:
+    """Check a certificate without the engine. Raises `ScenarioError` if the file is not one, or is past a limit."""
+    try:
+        return RecheckResult(True, tuple(checked(reading.load(Path(path)), math.inf if timeout is None else timeout)))
+    except reading.RejectedError as error:
+        return RecheckResult(False, reason=str(error))
+    except reading.UnreadableError as error:
+        raise ScenarioError(Place(str(path)), f"{error}.", "Write it again with check --certificate FILE.") from None

@@ -1,0 +1,33 @@
+"""`check`."""
+
+import argparse
+import json
+import sys
+
+from irm_symbolic.api.checking import check, load
+from irm_symbolic.commands.output import Exit, require_writable, show
+from irm_symbolic.errors import Place, printable
+from irm_symbolic.formats.writing import write_text
+
+
+def run(arguments: argparse.Namespace) -> Exit:
+    scenario = load(arguments.scenario, dict(arguments.set))
+    if arguments.certificate:
+        from irm_symbolic.certify.certificates import require_certifiable
+
+        require_writable(arguments.certificate, arguments.scenario, "--certificate")
+        require_certifiable(scenario)
+    show(result := check(scenario, timeout=arguments.timeout), arguments, scenario.notes)
+    if arguments.certificate and not result.is_decided:
+        print("No certificate was written, because the result is undecided.", file=sys.stderr)
+    elif arguments.certificate:
+        document = json.dumps(result.certificate(arguments.timeout), indent=1)
+        write_text(arguments.certificate, f"{document}\n", Place("--certificate"))
+    doubts = [outcome for outcome in result.expectations if not outcome.holds]
+    for outcome in doubts:
+        print(printable(outcome.complaint()), file=sys.stderr)
+    if any(outcome.holds is False for outcome in doubts):
+        if arguments.set:
+            print("The `expect` lines are checked even though --set changed the scenario.", file=sys.stderr)
+        return Exit.MISMATCH
+    return Exit.ANSWERED if result.is_decided and not doubts else Exit.UNDECIDED

@@ -1,0 +1,42 @@
+"""`counterexample`."""
+
+import argparse
+
+from irm_symbolic.api.checking import load
+from irm_symbolic.api.searching import counterexample
+from irm_symbolic.commands.output import Exit, all_cores, progress_lines, require_writable, show
+from irm_symbolic.errors import Place, ScenarioError
+from irm_symbolic.formats.writing import write_text
+
+_OPTIONS = (
+    "features",
+    "loss",
+    "invariance",
+    "domains",
+    "model",
+    "max_size",
+    "max_domains",
+    "max_denominator",
+    "exhaust",
+    "samples",
+    "seed",
+)
+
+
+def run(arguments: argparse.Namespace) -> Exit:
+    if arguments.set and not arguments.within:
+        raise ScenarioError(Place("--set"), "there is no scenario to change.", "Give one with --within.")
+    require_writable(arguments.out, arguments.within, "--out")
+    result = counterexample(
+        claim=arguments.claim,
+        drop=arguments.drop,
+        within=load(arguments.within, dict(arguments.set)) if arguments.within else None,
+        jobs=arguments.jobs or all_cores(),
+        timeout=arguments.timeout,
+        progress=progress_lines(),
+        **{name: value for name in _OPTIONS if (value := getattr(arguments, name)) is not None},
+    )
+    if arguments.out and result.example:
+        write_text(arguments.out, result.example.text(arguments.out.parent), Place("--out"))
+    show(result, arguments)
+    return Exit.INTERRUPTED if result.stopped == "interrupt" else Exit.ANSWERED if result.is_decided else Exit.UNDECIDED

@@ -1,0 +1,67 @@
+"""What every command does with its result."""
+
+import argparse
+import json
+import os
+import shutil
+import sys
+import time
+from collections.abc import Callable, Sequence
+from enum import IntEnum
+from pathlib import Path
+from typing import Any, Protocol
+
+from irm_symbolic.errors import Place, ScenarioError, printable
+
+_SECONDS_BETWEEN_LINES = 2
+
+
+class Exit(IntEnum):
+    ANSWERED = 0
+    MISMATCH = 1
+    BAD_INPUT = 2
+    UNDECIDED = 3
+    INTERRUPTED = 130
+    BROKEN_PIPE = 141
+
+
+class Result(Protocol):
+    def to_dict(self) -> dict[str, Any]: ...
+
+    def report(self, width: int = ..., colour: bool = ...) -> str: ...
+
+
+def show(result: Result, arguments: argparse.Namespace, notes: Sequence[str] = ()) -> None:
+    if arguments.json:
+        print(json.dumps(result.to_dict(), indent=2, allow_nan=False), flush=True)
+        for note in notes:
+            print(f"note: {printable(note)}", file=sys.stderr)
+    elif sys.stdout.isatty():
+        print(result.report(min(shutil.get_terminal_size().columns, 120), colour=True), flush=True)
+    else:
+        print(result.report(), flush=True)
+
+
+def progress_lines() -> Callable[[str], None]:
+    """Now and then, a line on standard error. A short run prints none."""
+    last = time.monotonic()
+
+    def tell(message: str) -> None:
+        nonlocal last
+        if time.monotonic() - last >= _SECONDS_BETWEEN_LINES:
+            print(printable(message), file=sys.stderr, flush=True)
+            last = time.monotonic()
+
+    return tell
+
+
+def all_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def require_writable(output: Path | None, scenario: str | None, option: str) -> None:
+    """Before the work starts."""
+    if output and scenario and output.resolve() == Path(scenario).resolve():
+        raise ScenarioError(Place(option), f"{output} is the scenario itself.", "Name another file.")
+    if output and (output.is_dir() or not output.parent.is_dir()):
+        raise ScenarioError(Place(option), f"{output} cannot be written.", "Give a file in a folder that exists.")

@@ -1,0 +1,11 @@
+"""`recheck`."""
+
+import argparse
+
+from irm_symbolic.api.rechecking import recheck
+from irm_symbolic.commands.output import Exit, show
+
+
+def run(arguments: argparse.Namespace) -> Exit:
+    show(result := recheck(arguments.certificate, timeout=arguments.timeout), arguments)
+    return Exit.ANSWERED if result.accepted else Exit.MISMATCH

@@ -1,0 +1,23 @@
+"""`suggest`."""
+
+import argparse
+
+from irm_symbolic.api.checking import load
+from irm_symbolic.api.searching import suggest
+from irm_symbolic.commands.output import Exit, all_cores, progress_lines, require_writable, show
+from irm_symbolic.errors import Place
+from irm_symbolic.formats.writing import write_text
+
+
+def run(arguments: argparse.Namespace) -> Exit:
+    require_writable(arguments.out, arguments.scenario, "--out")
+    scenario, jobs = load(arguments.scenario, dict(arguments.set)), arguments.jobs or all_cores()
+    result = suggest(
+        scenario, seed=arguments.seed or 0, jobs=jobs, timeout=arguments.timeout, progress=progress_lines()
+    )
+    if arguments.out and result.example:
+        write_text(arguments.out, result.example.text(arguments.out.parent), Place("--out"))
+    show(result, arguments, scenario.notes)
+    return (
+        Exit.INTERRUPTED if result.stopped == "interrupt" else Exit.ANSWERED if result.is_repaired else Exit.UNDECIDED
+    )

@@ -1,0 +1,32 @@
+"""`verify`."""
+
+import argparse
+import sys
+
+from irm_symbolic.api.checking import load
+from irm_symbolic.api.verifying import verify
+from irm_symbolic.commands.output import Exit, require_writable, show
+from irm_symbolic.errors import Place, ScenarioError
+from irm_symbolic.formats.writing import scenario_text, write_text
+
+_OUT = Place("--out")
+
+
+def run(arguments: argparse.Namespace) -> Exit:
+    scenario = None if arguments.scenario is None else load(arguments.scenario, dict(arguments.set))
+    if arguments.set and scenario is None:
+        raise ScenarioError(Place("--set"), "there is no scenario to change.", "Give one, or leave out --set.")
+    if arguments.out and (scenario is None or scenario.symbols):
+        raise ScenarioError(_OUT, "it needs a scenario with numbers.", "Give one, with --set for each symbol.")
+    require_writable(arguments.out, arguments.scenario, "--out")
+    options = {"shape": arguments.shape, "maps": arguments.map, "variant": arguments.variant}
+    show(result := verify(scenario, timeout=arguments.timeout, **options), arguments)
+    statuses = result.statuses.values()
+    if arguments.out and result.pair:
+        write_text(arguments.out, scenario_text(result.pair), _OUT)
+    elif arguments.out and "undecided" in statuses:
+        print("Nothing was written, because the result is undecided.", file=sys.stderr)
+    elif arguments.out:
+        fix = "It takes `stable`, and a map that depends on X₂ where Y is random. Name one with --map."
+        raise ScenarioError(_OUT, "nothing was written: no map has a pair of domains against it.", fix)
+    return Exit.MISMATCH if "refuted" in statuses else Exit.UNDECIDED if "undecided" in statuses else Exit.ANSWERED

@@ -1,0 +1,166 @@
+"""The language of claims: truths and numbers of a result of `check`, joined by arithmetic, comparisons and logic."""
+
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Any, TypeAlias
+
+from flint import fmpq
+from lark import Lark, Token, Tree, UnexpectedInput
+
+from irm_symbolic import limits
+from irm_symbolic.analysis.results import CONDITIONS, STEPS, Step
+from irm_symbolic.errors import Place, ScenarioError, nearest, quote, shorten
+from irm_symbolic.exact.rationals import DECIMAL, parse_number
+from irm_symbolic.report.paths import resolve
+
+_GRAMMAR = rf"""
+    ?start: either | either ("implies" | "=>" | "->" | "⇒") start -> implies
+    ?either: both | either "or" both -> or
+    ?both: denial | both "and" denial -> and
+    ?denial: comparison | "not" denial -> not
+    ?comparison: sum | sum (RELATION sum)+
+    ?sum: product | sum "+" product -> add | sum "-" product -> subtract
+    ?product: signed | product "*" signed -> multiply | product "/" signed -> divide
+    ?signed: NUMBER | PATH | "-" signed -> negate | "(" start ")"
+    RELATION: /<=|>=|==|!=|=(?!>)|<|>|≤|≥|≠/
+    NUMBER: /{DECIMAL}%?/
+    PATH: /[^\W\d]\w*(\.\w+|\[\d+\])*/
+    %ignore /\s+/
+"""
+TRUTHS: dict[str, Step] = {
+    **dict.fromkeys((*CONDITIONS[1:], "full_support", "distinct"), "conditions"),
+    **dict.fromkeys(("i", "feasible", "coincidence"), "invariances"),
+    "optimal": "verdict",
+}
+INFINITE = ("oo", "inf")
+_SOURCES: dict[str, Step] = {
+    "conditions": "invariances",
+    "invariances": "invariances",
+    "bilevel": "bilevel",
+    "erm": "erm",
+    "predictors": "predictors",
+    "ood": "ood",
+    "gap": "ood",
+    "witness": "ood",
+}
+_NEEDS: dict[Step, tuple[Step, ...]] = {
+    "verdict": ("invariances", "bilevel"),
+    "ood": ("invariances", "bilevel", "verdict"),
+}
+_LOGIC = ("implies", "or", "and", "not")
+Node: TypeAlias = Tree[Token] | Token
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    """`paths` has the keys of each path that it names, and `atoms` the step that gives each truth or path."""
+
+    text: str
+    root: Node
+    paths: dict[str, list[str]]
+    atoms: dict[str, Step]
+
+    @property
+    def steps(self) -> list[Step]:
+        needed = {"conditions", *(s for step in self.atoms.values() for s in (step, *_NEEDS.get(step, ())))}
+        return [step for step in STEPS if step in needed]
+
+    def fault(self, node: Node, cause: str, fix: str) -> ScenarioError:
+        return _fault(self.text, _start(node), cause, fix)
+
+    @property
+    def about_6(self) -> list[Token]:
+        """Its conditions that apply only under equation (6)."""
+        tokens = [self.root] if isinstance(self.root, Token) else self.root.scan_values(lambda _: True)
+        return [token for token in tokens if token in CONDITIONS[1:]]
+
+    def require_stable(self, is_stable: bool, fix: str) -> None:
+        if not is_stable and self.about_6:
+            raise self.fault(self.about_6[0], f"condition ({self.about_6[0]}) applies only under equation (6)", fix)
+
+
+def claim_without(condition: str, is_gaussian: bool) -> str:
+    """The theorem without one of its conditions. (iv) and (v) play one part, so dropping either drops both."""
+    if condition not in CONDITIONS:
+        raise ScenarioError(
+            Place("--drop"), f"there is no condition {quote(condition)}.", nearest(condition, CONDITIONS)
+        )
+    kept = [name for name in CONDITIONS[:3] if name != condition]
+    kept += ["iv" if is_gaussian else "v"] * (condition in CONDITIONS[:3])
+    return f"{' and '.join(kept)} and feasible implies optimal"
+
+
+@lru_cache(maxsize=8)
+def read_claim(text: str) -> Claim:
+    try:
+        root = _parser().parse(text)
+    except UnexpectedInput as error:
+        has_ended = getattr(getattr(error, "token", None), "type", "") == "$END"
+        position = len(text) if has_ended else error.pos_in_stream or 0
+        cause = "the claim ends too soon" if has_ended else f"{quote(text[position:])} is unexpected"
+        raise _fault(text, position, cause, "Claims use implies, and, or, not, comparisons and + - * /.") from None
+    claim = Claim(text, root, {}, {})
+    _require(claim, root, is_truth=True, depth=0)
+    return claim
+
+
+def number_in(token: Token) -> fmpq:
+    value = parse_number(token, limits.EXPONENT)
+    assert value is not None
+    return value
+
+
+def _require(claim: Claim, node: Node, is_truth: bool, depth: int) -> None:
+    if depth > limits.EXPRESSION_NESTING:
+        raise claim.fault(node, f"the nesting is past the limit of {limits.EXPRESSION_NESTING}", "Shorten the claim.")
+    if _is_truth(claim, node) != is_truth:
+        if is_truth:
+            raise claim.fault(node, "this is a number, where a truth is needed", "Compare it, as in gap <= 1/10.")
+        raise claim.fault(node, "this is a truth, where a number is needed", "Join truths with and, or, not, implies.")
+    for child in node.children if isinstance(node, Tree) else ():
+        if not (isinstance(child, Token) and child.type == "RELATION"):
+            _require(claim, child, node.data in _LOGIC, depth + 1)  # type: ignore[union-attr]
+
+
+def _is_truth(claim: Claim, node: Node) -> bool:
+    """It also records the node, if it is a truth or a path."""
+    if isinstance(node, Tree):
+        return node.data in (*_LOGIC, "comparison")
+    if node.type == "NUMBER":
+        try:
+            number_in(node)
+        except OverflowError:
+            raise claim.fault(
+                node, f"the exponent is past the limit of {limits.EXPONENT:,}", "Use a smaller one."
+            ) from None
+    if node.type == "NUMBER" or node in INFINITE:
+        return False
+    if node in TRUTHS:
+        claim.atoms[str(node)] = TRUTHS[node]
+        return True
+    if (head := node.partition(".")[0]) not in _SOURCES:
+        raise claim.fault(
+            node, f"{quote(head)} is neither a truth nor the start of a path", nearest(head, [*TRUTHS, *_SOURCES])
+        )
+    try:
+        keys, kinds = resolve(node, Place(""), "the claim")
+    except ScenarioError as error:
+        raise claim.fault(node, error.cause.removesuffix("."), error.fix) from None
+    if not kinds & {"N", "integer", "boolean"}:
+        raise claim.fault(node, f"{quote(node)} is not an exact number or a truth", "Name one, as in bilevel.ood_risk.")
+    claim.paths[str(node)], claim.atoms[str(node)] = keys, _SOURCES[head]
+    return "boolean" in kinds
+
+
+def _start(node: Any) -> int:
+    return int((node if isinstance(node, Token) else node.meta).start_pos or 0)
+
+
+def _fault(text: str, position: int, cause: str, fix: str) -> ScenarioError:
+    marked = f"{text[max(position - 50, 0) : position]}▶{shorten(text[position:], 40)}"
+    return ScenarioError(Place("--claim", 1, position + 1), f"{cause}: {marked}", fix)
+
+
+@cache
+def _parser() -> Lark:
+    return Lark(_GRAMMAR, parser="lalr", lexer="basic", propagate_positions=True)

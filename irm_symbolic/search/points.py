@@ -1,0 +1,75 @@
+"""The search within one scenario: where in the ranges of its symbols a claim fails, and the simplest point there."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+from irm_symbolic import limits
+from irm_symbolic.budget import OutOfTimeError, seconds_left, time_limit
+from irm_symbolic.errors import ScenarioError
+from irm_symbolic.exact.boxes import Point
+from irm_symbolic.exact.points import simple_points
+from irm_symbolic.model.scenario import Scenario, Stable
+from irm_symbolic.search.claims import Claim
+from irm_symbolic.search.examples import confirmed
+from irm_symbolic.search.results import Minimality, Outcome, Stop, Within, stop_by
+from irm_symbolic.search.truths import Gap, Truth, truth_of
+from irm_symbolic.symbols.exploration import Explorer, Piece
+from irm_symbolic.symbols.spaces import Sample
+from irm_symbolic.symbols.traces import Field
+
+_SHARE_FOR_REGIONS = 0.6
+_PLAIN_CHECKS = 300
+
+
+def search_within(claim: Claim, scenario: Scenario) -> Outcome:
+    if not scenario.symbols:
+        fix = "Give a parameter a range, in the file or as in --set 'alpha=(0, 1)'."
+        raise ScenarioError(scenario.places["parameters"], "--within needs a symbolic parameter.", fix)
+    claim.require_stable(isinstance(scenario.domains, Stable), "Give the scenario `stable`, or leave it out.")
+    explorer = Explorer(scenario.symbols)
+    pieces: list[Piece[Truth]] = [Piece(())]
+    stop: Stop | None = None
+    found, is_simplest = None, False
+    try:
+        with time_limit(seconds_left() * _SHARE_FOR_REGIONS):
+            pieces = list(
+                explorer.decided(lambda trace: truth_of(claim, scenario, trace), lambda truth: truth is Gap.OPEN)
+            )
+        pieces = [_at_its_point(piece, claim, scenario) for piece in pieces]
+        found, is_simplest = _simplest(claim, scenario, pieces)
+    except (OutOfTimeError, KeyboardInterrupt) as error:
+        stop = stop_by(error)
+    refuted, unknown = ([p for p in pieces if p.result in results] for results in ([False], [None, Gap.OPEN]))
+    samples = sorted((p for p in refuted if p.sample), key=lambda piece: piece.height)
+    sample = Sample.at(found) if found else samples[0].sample if samples else None
+    regions = (explorer.region(part, pieces) if part else None for part in (refuted, unknown))
+    scope = Within(scenario, next(regions), next(regions), explorer.values(sample) if sample else None)
+    if sample is None or sample.rational is None:
+        return Outcome(claim, scope, stopped=stop)
+    numbers = {**scenario.written["parameters"], **dict(zip(scenario.symbols, map(str, sample.rational), strict=True))}
+    document = {**scenario.written, "title": f"A counterexample to: {claim.text}", "parameters": numbers}
+    minimality: Minimality = "smallest" if is_simplest else "unshrunk"
+    return Outcome(claim, scope, confirmed(document, scenario.path, claim), minimality, stop)
+
+
+def _at_its_point(piece: Piece[Truth], claim: Claim, scenario: Scenario) -> Piece[Truth]:
+    """Plain numbers decide more than formulas do."""
+    if piece.result is not Gap.OPEN or not (piece.is_point and piece.sample and piece.sample.rational):
+        return piece
+    return Piece(piece.conditions, piece.sample, truth_of(claim, scenario.at(piece.sample.rational), Field()), True)
+
+
+def _simplest(claim: Claim, scenario: Scenario, pieces: Sequence[Piece[Truth]]) -> tuple[Point | None, bool]:
+    """Go through the rational points in order. Where the pieces do not tell, the point itself is checked."""
+    suspects = [piece for piece in pieces if piece.result in (False, None, Gap.OPEN)]
+    checks, is_sure = 0, True
+    for point in islice(simple_points(list(scenario.symbols.values())), limits.SIMPLE_POINTS * bool(suspects)):
+        sample = Sample.at(point)
+        piece = next((piece for piece in suspects if sample.meets(piece.conditions)), None)
+        truth = piece.result if piece else True
+        if truth in (None, Gap.OPEN) and (checks := checks + 1) <= _PLAIN_CHECKS:
+            truth = truth_of(claim, scenario.at(point), Field())
+        if truth is False:
+            return point, is_sure
+        is_sure = is_sure and truth not in (None, Gap.OPEN)
+    return None, False
