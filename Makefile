@@ -8,7 +8,7 @@ demo: .venv/base.installed
 	$(BIN)/python cli.py check scenarios/colored-mnist.yaml
 
 test: .venv/test.installed
-	$(BIN)/python -m pytest -q
+	$(BIN)/python -m pytest -q --numprocesses auto --dist worksteal
 
 lint: .venv/lint.installed
 	$(BIN)/ruff check .

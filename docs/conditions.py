@@ -12,16 +12,16 @@ QUESTIONS = [
 ]
 PAGE = """# Which conditions are needed
 
-`make conditions` writes this page. Each cell is the result of [`counterexample --drop`](search.md) with its default bounds:
-under equation (6), is there a scenario that meets the other conditions, and in which (5) fails?
+`make conditions` writes this page. Each cell is the result of [`counterexample --drop`](search.md) with its default
+bounds: under equation (6), is there a scenario that meets the other conditions, and in which (5) fails?
 
 | model | class | loss | (i) | (ii) | (iii) | (iv) | (v) |
 |---|---|---|---|---|---|---|---|
 {}
 
-"Needed" comes with the size of the smallest counterexample: |X|·|Y| or the number of Gaussian variables, then the training
-domains, then the largest denominator. "None found" comes with the number of scenarios tried, and is no proof. There is a
-proof: (i), (ii) and (iv) or (v) give `optimal` or `infeasible`, so (iii) only keeps I_tr from being empty.
+"Needed" comes with the size of the smallest counterexample: |X|·|Y| or the number of Gaussian variables, then the
+training domains, then the largest denominator. "None found" comes with the number of scenarios tried, and is no proof.
+There is a proof: (i), (ii) and (iv) or (v) give `optimal` or `infeasible`, so (iii) only keeps I_tr from being empty.
 
 Over all maps, a counterexample without (ii) has no X₂. Where there is one, (i) and (v) imply (ii).
 """

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 from fractions import Fraction
-from itertools import combinations, product
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -95,15 +95,68 @@ def test_a_box_can_be_searched(write):
 def test_a_level_has_one_scenario_from_each_symmetry_class(domains):
     # X₂ and Y are bits, and every chance is 0, 1/2 or 1. A domain is its joint law.
     chances = [Fraction(0), Fraction(1, 2), Fraction(1)]
-    classes = set()
+    families, classes = set(), set()
     for k in chances:
         laws = {((1 - k) * (1 - a), (1 - k) * a, k * (1 - b), k * b) for a, b in product(chances, repeat=2)}
-        for family in combinations(laws, domains):
-            images = (frozenset(tuple(law[j ^ flip] for j in range(4)) for law in family) for flip in range(4))
-            classes.add(frozenset(images))
+        for family in product(laws, repeat=domains):
+            families.add(family)
+            images = (sorted(tuple(law[j ^ flip] for j in range(4)) for law in family) for flip in range(4))
+            classes.add(tuple(min(images)))
     options = Options(max_size=4, max_denominator=2)
     own = [level for level in levels(options) if level.layout.target == 0 and level.domains == domains]
-    assert sum(len(every_instance(level, options)) for level in own) == len(classes)
+    assert sum(len(every_instance(level, options, True)) for level in own) == len(classes)
+    assert sum(len(every_instance(level, options, False)) for level in own) == len(families)
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        "distinct",
+        "ood.risks.e2 <= ood.risks.e1",
+        "ood.risks.e1 <= ood.risks.e2",
+        "erm.predictor.rows.0.prediction.Y < 1",
+    ],
+)
+def test_no_symmetry_hides_a_deterministic_counterexample(write, claim):
+    result, _ = found(write, claim=claim, max_size=4, max_denominator=1)
+    assert result["minimality"] == "smallest"
+
+
+@pytest.mark.parametrize("within", [None, TWO_BITS])
+@pytest.mark.parametrize("claim", ["erm.risks.e7 > 0", "predictors.mine.ood_risk > 0", "erm.risks[0] < 1"])
+def test_a_slip_in_a_name_is_an_error_and_not_a_proof(claim, within):
+    with pytest.raises(irm_symbolic.ScenarioError, match=r"there is no (domain|predictor)"):
+        irm_symbolic.counterexample(claim, within=within and irm_symbolic.load(within))
+
+
+NOISE = """
+    target: Y
+    parameters: {s: "(0, inf)"}
+    model: {X: "normal(0, var=1)", Y: "X + normal(0, var=s)"}
+    train: {e1: {}}
+"""
+
+
+def test_a_claim_without_a_value_is_not_called_proved(write):
+    result = irm_symbolic.counterexample("gap < 1/0", within=irm_symbolic.load(write(NOISE)))
+    assert result.report().startswith("none found") and result.to_dict()["scope"]["valueless"] == "true"
+
+
+@pytest.mark.parametrize(
+    ("claim", "point"),
+    [
+        ("s != 1234/4321", "1234/4321"),
+        ("s < 1000000", "1000000"),
+        ("s >= 1/1000", "1/1001"),
+        ("not (1/3 < s < 1/2)", "2/5"),
+        ("not (2 < s*s < 2.001)", "99/70"),  # By going through all fractions in order.
+    ],
+)
+def test_the_simplest_point_of_one_symbol_can_be_far_from_simple(write, claim, point):
+    # The risk of ERM is the variance of the noise.
+    claim = claim.replace("s", "erm.ood_risk")
+    result = irm_symbolic.counterexample(claim, within=irm_symbolic.load(write(NOISE))).to_dict()
+    assert (result["scope"]["point"]["s"]["exact"], result["minimality"]) == (point, "smallest")
 
 
 def test_the_answer_does_not_depend_on_the_number_of_cores(monkeypatch):

@@ -100,3 +100,30 @@ def test_random_finite_scenarios_are_repaired(seed, features, kind, write, check
 @pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 2])
 def test_random_gaussian_scenarios_are_repaired(seed, kind, write):
     suggested(write(gaussian_reference.Generator(seed, kind).text()), write)
+
+
+@pytest.mark.parametrize(
+    ("model", "own"),
+    [
+        ('{A: bernoulli(0), Y: bernoulli(1/4 + A/2), Z: "xor(Y, bernoulli(1/4))"}', "bernoulli(1/4 - A/4)"),
+        ('{A: 0, Y: "2*A + normal(0, var=1)", Z: "Y + normal(0, var=1)"}', "normal(0, var=1)"),
+    ],
+)
+def test_the_kernel_stays_where_training_replaces_the_target_and_misses_a_point(write, model, own):
+    text = f'target: Y\nmodel: {model}\ntrain: {{e1: {{Y: "{own}"}}}}\ndomains: {{stable: [A]}}'
+    scenario = irm_symbolic.load(write(text))
+    before, after = irm_symbolic.check(scenario).to_dict(), irm_symbolic.suggest(scenario).to_dict()["check"]
+    assert after["invariances"]["equal"] and after["ood"]["predictor"] == before["ood"]["predictor"]
+
+
+def test_both_of_two_new_domains_are_as_simple_as_can_be(write):
+    # {A: 1} and {A: 1, Z: Y} are enough.
+    text = """
+        target: Y
+        model: {A: bernoulli(0), Y: bernoulli(1/2), Z: bernoulli(0)}
+        train: {e1: {}}
+        domains: {stable: [A]}
+        features: {maps: {a: A, m: "A * (1 + Z)"}}
+    """
+    added = irm_symbolic.suggest(irm_symbolic.load(write(text))).to_dict()["added"]
+    assert len(added) == 2 and "/" not in repr([{k: v for k, v in a["changes"].items() if k != "Y"} for a in added])

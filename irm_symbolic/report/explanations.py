@@ -46,6 +46,7 @@ def _witness(analysis: Analysis) -> str:
         point, act = witness.filled
         free = f"Training never reaches the cell of {phrases.point(point)}, so w is free there"
         sentence = f"{free}. Predicting {phrases.act(act)} on the free cells gives risk {risk}."
+        sentence += " Other choices exceed any bound." * (witness.worst.value is not INFINITY)
     elif witness.predictor != analysis.beaten.predictor:
         completion = phrases.predictor(witness.predictor, analysis)
         sentence = f"Training leaves w free in a direction that E spans. The solution {completion} has risk {risk}."

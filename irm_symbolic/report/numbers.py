@@ -79,6 +79,8 @@ def beside_decimal(value: Real, width: int = 11) -> str:
     decimal = decimal_text(value)
     if isinstance(value, Infinity) or (formula := _formula(value, width)) == decimal:
         return decimal
+    if formula and formula.isdigit():
+        return formula
     if isinstance(value, Bounds) and formula:
         return f"in {formula}"
     is_equal = isinstance(value, Sum) and value == fmpq(*Decimal(decimal).as_integer_ratio())

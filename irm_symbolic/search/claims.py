@@ -1,7 +1,9 @@
 """The language of claims: truths and numbers of a result of `check`, joined by arithmetic, comparisons and logic."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 from flint import fmpq
@@ -47,6 +49,7 @@ _NEEDS: dict[Step, tuple[Step, ...]] = {
     "verdict": ("invariances", "bilevel"),
     "ood": ("invariances", "bilevel", "verdict"),
 }
+_UNLABELLED = ("train_risk", "ood_risk", "risk", "gap", "count", "candidates", "equal", "holds")
 _LOGIC = ("implies", "or", "and", "not")
 Node: TypeAlias = Tree[Token] | Token
 
@@ -69,10 +72,26 @@ class Claim:
         return _fault(self.text, _start(node), cause, fix)
 
     @property
+    def is_symmetric(self) -> bool:
+        """Whether it is blind to the order of the domains and to the names of values."""
+        return all(keys[-1] in _UNLABELLED and not any(map(str.isdigit, keys)) for keys in self.paths.values())
+
+    @property
     def about_6(self) -> list[Token]:
         """Its conditions that apply only under equation (6)."""
-        tokens = [self.root] if isinstance(self.root, Token) else self.root.scan_values(lambda _: True)
-        return [token for token in tokens if token in CONDITIONS[1:]]
+        return [token for token in self._tokens if token in CONDITIONS[1:]]
+
+    @property
+    def _tokens(self) -> list[Token]:
+        return [self.root] if isinstance(self.root, Token) else list(self.root.scan_values(lambda _: True))
+
+    def require_names(self, domains: Collection[str], predictors: Collection[str]) -> None:
+        """A slip in a name would leave the claim without a value, and so never refuted."""
+        for token in self._tokens:
+            for key, name in pairwise(self.paths.get(token, ())):
+                what, known = {"risks": ("domain", domains), "predictors": ("predictor", predictors)}.get(key, ("", ()))
+                if what and name not in known:
+                    raise self.fault(token, f"there is no {what} {quote(name)}", nearest(name, known))
 
     def require_stable(self, is_stable: bool, fix: str) -> None:
         if not is_stable and self.about_6:

@@ -40,6 +40,7 @@ class _Trial:
 
 def hunt(claim: Claim, options: Options, workers: Workers) -> Outcome:
     claim.require_stable(options.domains == "stable", "Use --domains stable, or leave it out of the claim.")
+    claim.require_names(options.domain_names, ())
     search = _Search(_Trial(claim.text, options), workers)
     stop: Stop | None = None
     try:
@@ -82,14 +83,15 @@ class _Search:
             and not c.is_listed
             for c in self.coverage
         )
-        listed = None if is_hopeless else every_instance(level, self.options)
+        listed = None if is_hopeless else every_instance(level, self.options, read_claim(self.trial.claim).is_symmetric)
         self.coverage.append(covered := Coverage(level, listed is not None))
         drawn = samples(level, self.options.samples, self.options.seed)
         ours, theirs = tee(drawn if listed is None else ((instance, False) for instance in listed))
-        doing = "now at size {}, {} training domains, denominator {}".format(*level.rank)
+        doing = "now at size {}, training domains {}, denominator {}".format(*level.rank)
         for truth, (instance, is_solved) in zip(self._truths((i for i, _ in theirs), doing), ours, strict=True):
             covered.tried, covered.solved = covered.tried + 1, covered.solved + is_solved
             covered.undecided += truth is Gap.OPEN
+            covered.valueless += truth is Gap.NULL
             if truth is False:
                 return instance
         covered.is_finished = True

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, combinations, islice, permutations, product
+from itertools import chain, combinations, combinations_with_replacement, islice, permutations, product
 from math import comb, prod
 
 from irm_symbolic.budget import checkpoint
@@ -14,7 +14,7 @@ _RAW_FOR_EACH_KEPT = 12
 
 @dataclass(frozen=True)
 class Level:
-    """The scenarios with one layout, so many different training domains, and just this largest denominator."""
+    """The scenarios with one layout, so many training domains, and just this largest denominator."""
 
     layout: Layout
     domains: int
@@ -66,8 +66,8 @@ def _factorings(points: int, least: int = 2) -> Iterator[tuple[int, ...]]:
             yield from ((first, *rest) for rest in _factorings(points // first, first))
 
 
-def every_instance(level: Level, options: Options) -> list[Instance] | None:
-    """One from each class that relabelling values or reordering domains connects. None if they are too many."""
+def every_instance(level: Level, options: Options, up_to_symmetry: bool) -> list[Instance] | None:
+    """None if they are too many. The symmetries relabel values, reorder domains, or test on a training domain."""
     layout, room, found = level.layout, _RAW_FOR_EACH_KEPT * options.exhaust, list[Instance]()
     shared = [v for v in range(len(layout.sizes)) if layout.is_shared(v)]
     if layout.is_real and len(layout.rows(0, 0, level.denominator)) ** (len(layout.sizes) ** 2 // 2) > room:
@@ -78,14 +78,15 @@ def every_instance(level: Level, options: Options) -> list[Instance] | None:
         extras: list[tuple[Domain, ...]] = [()] * (layout.domains != "box") + [
             (domain,) for domain in domains if layout.domains != "stable"
         ]
-        firsts = level.domains if layout.domains == "box" else 1
-        if (room := room - comb(len(domains), level.domains) * len(extras) * firsts - 1) < 0:
+        ordered = level.domains if not up_to_symmetry else int(layout.domains == "box")
+        others = level.domains - ordered
+        if (room := room - len(domains) ** ordered * comb(len(domains) + others - 1, others) * len(extras) - 1) < 0:
             return None
-        for train, extra, first in product(combinations(domains, level.domains), extras, range(firsts)):
-            instance = Instance(layout, (train[first], *train[:first], *train[first + 1 :]), extra)
-            is_idle = any(other in extra for other in (instance.train[:1] if layout.domains == "box" else train))
+        parts = product(product(domains, repeat=ordered), combinations_with_replacement(domains, others), extras)
+        for instance in (Instance(layout, first + rest, extra) for first, rest, extra in parts):
+            is_idle = up_to_symmetry and layout.domains == "listed" and any(d in instance.train for d in instance.extra)
             found += [instance] * (instance.denominator == level.denominator and not is_idle)
-    kept = list(islice(_up_to_relabelling(found, options), options.exhaust + 1))
+    kept = list(islice(_up_to_relabelling(found, options) if up_to_symmetry else found, options.exhaust + 1))
     return [instance.filled() for instance in kept] if len(kept) <= options.exhaust else None
 
 
@@ -132,7 +133,7 @@ def _up_to_relabelling(instances: list[Instance], options: Options) -> Iterator[
 
 def _key(instance: Instance, domains: Iterator[Domain] | list[Domain] | tuple[Domain, ...]) -> object:
     texts, count = list(map(repr, domains)), len(instance.train)
-    return frozenset(texts[:count]), tuple(chain(texts[: instance.layout.domains == "box"], texts[count:]))
+    return tuple(sorted(texts[:count])), tuple(chain(texts[: instance.layout.domains == "box"], texts[count:]))
 
 
 def _relabelled(layout: Layout, domain: Domain, orders: tuple[tuple[int, ...], ...]) -> Domain:

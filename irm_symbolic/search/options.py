@@ -48,6 +48,9 @@ class Options:
         options = Options("gaussian", max_size=3, max_denominator=2) if is_gaussian else Options()
         options = replace(options, **{"domains": "stable" if needs_6 else "listed", **given})
         options._require_sound()
+        if drop and options.domains != "stable":
+            cause = "--drop is about the theorem, whose conditions apply only under equation (6)."
+            raise ScenarioError(_place("domains"), cause, "Leave the option out, or state a --claim.")
         features = options.features
         if isinstance(features, str):
             features = documents.plain(documents.parse_yaml(features, "--features"))
@@ -59,6 +62,10 @@ class Options:
     @property
     def is_gaussian(self) -> bool:
         return self.model == "gaussian"
+
+    @property
+    def domain_names(self) -> list[str]:
+        return [f"e{k + 1}" for k in range(self.max_domains)] + ["unseen"] * (self.domains == "listed")
 
     def _require_sound(self) -> None:
         for name, choices in _CHOICES.items():

@@ -14,7 +14,8 @@ from irm_symbolic.search.examples import confirmed
 from irm_symbolic.search.results import Minimality, Outcome, Stop, Within, stop_by
 from irm_symbolic.search.truths import Gap, Truth, truth_of
 from irm_symbolic.symbols.exploration import Explorer, Piece
-from irm_symbolic.symbols.spaces import Sample
+from irm_symbolic.symbols.lines import Line
+from irm_symbolic.symbols.spaces import Sample, Space
 from irm_symbolic.symbols.traces import Field
 
 _SHARE_FOR_REGIONS = 0.6
@@ -26,6 +27,7 @@ def search_within(claim: Claim, scenario: Scenario) -> Outcome:
         fix = "Give a parameter a range, in the file or as in --set 'alpha=(0, 1)'."
         raise ScenarioError(scenario.places["parameters"], "--within needs a symbolic parameter.", fix)
     claim.require_stable(isinstance(scenario.domains, Stable), "Give the scenario `stable`, or leave it out.")
+    claim.require_names([changes.name for changes in (*scenario.train, *scenario.test)], scenario.predictors)
     explorer = Explorer(scenario.symbols)
     pieces: list[Piece[Truth]] = [Piece(())]
     stop: Stop | None = None
@@ -36,14 +38,14 @@ def search_within(claim: Claim, scenario: Scenario) -> Outcome:
                 explorer.decided(lambda trace: truth_of(claim, scenario, trace), lambda truth: truth is Gap.OPEN)
             )
         pieces = [_at_its_point(piece, claim, scenario) for piece in pieces]
-        found, is_simplest = _simplest(claim, scenario, pieces)
+        found, is_simplest = _simplest(claim, scenario, pieces, explorer.space)
     except (OutOfTimeError, KeyboardInterrupt) as error:
         stop = stop_by(error)
-    refuted, unknown = ([p for p in pieces if p.result in results] for results in ([False], [None, Gap.OPEN]))
-    samples = sorted((p for p in refuted if p.sample), key=lambda piece: piece.height)
+    parts = [[p for p in pieces if p.result in results] for results in ([False], [None, Gap.OPEN], [Gap.NULL])]
+    samples = sorted((p for p in parts[0] if p.sample), key=lambda piece: piece.height)
     sample = Sample.at(found) if found else samples[0].sample if samples else None
-    regions = (explorer.region(part, pieces) if part else None for part in (refuted, unknown))
-    scope = Within(scenario, next(regions), next(regions), explorer.values(sample) if sample else None)
+    regions = (explorer.region(part, pieces) if part else None for part in parts)
+    scope = Within(scenario, next(regions), next(regions), next(regions), explorer.values(sample) if sample else None)
     if sample is None or sample.rational is None:
         return Outcome(claim, scope, stopped=stop)
     numbers = {**scenario.written["parameters"], **dict(zip(scenario.symbols, map(str, sample.rational), strict=True))}
@@ -59,9 +61,14 @@ def _at_its_point(piece: Piece[Truth], claim: Claim, scenario: Scenario) -> Piec
     return Piece(piece.conditions, piece.sample, truth_of(claim, scenario.at(piece.sample.rational), Field()), True)
 
 
-def _simplest(claim: Claim, scenario: Scenario, pieces: Sequence[Piece[Truth]]) -> tuple[Point | None, bool]:
+def _simplest(
+    claim: Claim, scenario: Scenario, pieces: Sequence[Piece[Truth]], space: Space
+) -> tuple[Point | None, bool]:
     """Go through the rational points in order. Where the pieces do not tell, the point itself is checked."""
     suspects = [piece for piece in pieces if piece.result in (False, None, Gap.OPEN)]
+    if isinstance(space, Line) and all(piece.result is False for piece in suspects):
+        numbers = (x for piece in suspects for x in space.simplest(piece.conditions))
+        return min(((x,) for x in numbers), key=lambda p: (p[0].q, abs(p[0]), p[0] < 0), default=None), True
     checks, is_sure = 0, True
     for point in islice(simple_points(list(scenario.symbols.values())), limits.SIMPLE_POINTS * bool(suspects)):
         sample = Sample.at(point)

@@ -17,7 +17,7 @@ from irm_symbolic.gaussian.problem import GaussianProblem
 from irm_symbolic.lemmas.exports import kernel_tables, table_document
 from irm_symbolic.model.scenario import Scenario, Vary
 from irm_symbolic.model.variables import Scope, Variable, size
-from irm_symbolic.symbols.matrices import solve
+from irm_symbolic.symbols.matrices import identity, solve
 
 Changes: TypeAlias = dict[str, Any]
 TIERS = (1, 2, 3, 4, 6, 10, 30, 100)
@@ -31,13 +31,17 @@ def proposals(scenario: Scenario, problem: Problem, tier: int, seed: int) -> lis
     if isinstance(scenario.domains, Vary):
         return _box_points(scenario.domains, tier, random)
     domains = getattr(problem, "domains", None)
+    source: _Tables | _Equations
     if isinstance(problem, FiniteProblem) and isinstance(domains, StableSet):
-        found = _Tables(problem, domains, tier, random).proposals()
+        source = _Tables(problem, domains, tier, random)
     elif isinstance(problem, GaussianProblem) and isinstance(domains, StableGaussians):
-        found = _Equations(problem, domains, tier, random).proposals()
+        source = _Equations(problem, domains, tier, random)
     else:
         return []
-    base = {name: expression.text for name, expression in scenario.train[0].parameters.items()}
+    base: Changes = {name: expression.text for name, expression in scenario.train[0].parameters.items()}
+    if any(name in changes.definitions for changes in scenario.train for name in scenario.target):
+        base |= source.kernel()  # The model's own equation for the target need not be in E.
+    found = source.proposals()
     return list({repr(changes): {**base, **changes} for changes in found}.values())
 
 
@@ -59,9 +63,11 @@ class _Tables:
     def __init__(self, problem: FiniteProblem, domains: StableSet, tier: int, random: Random) -> None:
         self.stable, self.target, self.tier, self.random = domains.stable, problem.family.target, tier, random
         self.others = tuple(variable for variable in problem.family.observed if variable not in domains.stable)
-        self.kernel = [[fmpq(mass, row.sum()) for mass in row] for row in domains.kernel]
+        self.laws = [[fmpq(mass, row.sum()) for mass in row] for row in domains.kernel]
 
     def proposals(self) -> Iterator[Changes]:
+        held = ((variable, law) for variable in self.stable + self.others for law in identity(len(variable)).tolist())
+        yield from ({v.name: table_document(v, (), [law])} for v, law in islice(held, _IN_A_TIER * (self.tier == 1)))
         for variable in self.random.sample(
             self.stable + self.others, min(len(self.stable + self.others), _IN_A_TIER // 3)
         ):
@@ -71,7 +77,10 @@ class _Tables:
         for attempt in range(_IN_A_TIER // 2):
             changes = self._drawn(self.others, self.target if attempt % 3 == 0 else None)
             changes = (self._drawn(self.stable, None) if attempt % 2 else {}) | changes
-            yield changes | (kernel_tables(self.stable, self.target, self.kernel) if attempt % 4 == 3 else {})
+            yield changes | (self.kernel() if attempt % 4 == 3 else {})
+
+    def kernel(self) -> Changes:
+        return kernel_tables(self.stable, self.target, self.laws)
 
     def _drawn(self, variables: Sequence[Variable], given: Scope | None) -> Changes:
         """With None, each is given all that can come before it, as far as a table stays short."""
@@ -121,7 +130,7 @@ class _Equations:
             earlier = [list(map(_spelled, self.stable[:k])) if attempt > 3 else [] for k in range(len(self.stable))]
             changes = dict(zip(self.stable, map(self._drawn, earlier), strict=True)) if attempt % 2 else {}
             changes |= {name: self._drawn(self.causes) for name in self.others}
-            yield changes | (self._kernel() if attempt % 4 == 3 else {})
+            yield changes | (self.kernel() if attempt % 4 == 3 else {})
 
     def _drawn(self, causes: Sequence[str]) -> str:
         slopes = [multiple_text(c, name) for name in causes if (c := self._number())]
@@ -130,7 +139,7 @@ class _Equations:
     def _number(self) -> fmpq:
         return fmpq(self.random.randint(-self.tier, self.tier))
 
-    def _kernel(self) -> Changes:
+    def kernel(self) -> Changes:
         """Each coordinate of the target, given X₁ and the coordinates before it."""
         noise, weights, equations = self.domains.noise, self.domains.best.weights, {}
         for k, variable in enumerate(self.target if noise is not None else ()):

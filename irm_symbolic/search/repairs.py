@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations, count, islice
+from itertools import combinations, count, islice, takewhile
 from math import inf
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,17 +12,18 @@ from flint import fmpq
 
 from irm_symbolic import limits
 from irm_symbolic.analysis.check import analyse
-from irm_symbolic.analysis.problem import problem_for
+from irm_symbolic.analysis.problem import Problem, problem_for
 from irm_symbolic.budget import OutOfTimeError
 from irm_symbolic.discrete.joints import summed
 from irm_symbolic.discrete.problem import FiniteProblem
 from irm_symbolic.discrete.spans import off_line
+from irm_symbolic.discrete.stable import StableSet
 from irm_symbolic.errors import ScenarioError
 from irm_symbolic.formats.scenarios import scenario_from
+from irm_symbolic.gaussian.kernels import StableSet as StableGaussians
 from irm_symbolic.model.findings import Invariances
 from irm_symbolic.model.maps import FeatureMap
 from irm_symbolic.model.scenario import Listed, Scenario
-from irm_symbolic.model.tabulation import family_of
 from irm_symbolic.search.examples import confirmed
 from irm_symbolic.search.proposals import TIERS, Changes, proposals
 from irm_symbolic.search.results import Added, Repair, stop_by
@@ -47,7 +48,7 @@ class _Trial:
 
     written: Mapping[str, Any]
     path: Path
-    values: str
+    frame: str
 
     def document(self, added: Sequence[New], dropped: Sequence[str] = ()) -> dict[str, Any]:
         """A domain that is dropped from training stays in E, as a test domain."""
@@ -63,20 +64,24 @@ class _Trial:
         return {key: value for key, value in document.items() if key != "expect" and (key != "test" or value)}
 
     def __call__(self, added: Sequence[New], dropped: Sequence[str] = ()) -> _Score:
-        """A proposal that leaves E, or changes the values of a variable, is as bad as can be."""
+        """A proposal that leaves E, or changes it, is as bad as can be."""
         try:
             scenario = scenario_from(self.document(added, dropped), self.path)
-            return (
-                _score(problem_for(scenario, Field()).invariances())
-                if _values(scenario) == self.values
-                else _Score(inf)
-            )
+            problem = problem_for(scenario, Field())
+            return _score(problem.invariances()) if _frame(problem) == self.frame else _Score(inf)
         except ScenarioError:
             return _Score(inf)
 
 
-def _values(scenario: Scenario) -> str:
-    return repr([v.values for v in family_of(scenario).observed]) if scenario.kind == "finite" else ""
+def _frame(problem: Problem) -> str:
+    """What a new domain could change about E: the values of a variable, or the kernel where no other domain reaches."""
+    domains = getattr(problem, "domains", None)
+    if isinstance(problem, FiniteProblem):
+        kernel = domains.kernel.tolist() if isinstance(domains, StableSet) else None
+        return repr([[v.values for v in problem.family.observed + problem.family.target], kernel])
+    if isinstance(domains, StableGaussians):
+        return repr([domains.best.weights.tolist(), domains.best.odds, np.asarray(domains.noise).tolist()])
+    return ""
 
 
 def _score(found: Invariances) -> _Score:
@@ -108,10 +113,8 @@ def repair(scenario: Scenario, seed: int, workers: Workers) -> Repair:
 class _Search:
     def __init__(self, scenario: Scenario, found: Invariances, seed: int, workers: Workers) -> None:
         self.scenario, self.found, self.seed, self.workers = scenario, found, seed, workers
-        self.trial, self.problem = (
-            _Trial(scenario.written, scenario.path, _values(scenario)),
-            problem_for(scenario, Field()),
-        )
+        self.problem = problem_for(scenario, Field())
+        self.trial = _Trial(scenario.written, scenario.path, _frame(self.problem))
         self.best: tuple[New, ...] = ()
         self.score = _score(found)
 
@@ -138,6 +141,21 @@ class _Search:
         for new in self.best if not self.score.left else ():
             if not self.trial(rest := tuple(other for other in self.best if other is not new)).left:
                 self.best = rest
+        for position in range(len(self.best)) if len(self.best) > 1 and not self.score.left else ():
+            self._simplify(position, tiers)
+
+    def _simplify(self, position: int, tiers: Sequence[Sequence[New]]) -> None:
+        """A domain that was chosen to leave room for the next can often be simpler."""
+        before, own, after = self.best[:position], self.best[position], self.best[position + 1 :]
+        for tier in takewhile(lambda tier: own not in tier, tiers):
+            sets = [(*before, new, *after) for new in tier if new not in self.best]
+            scores = self.workers.results(self.trial, sets, "now looking for simpler numbers")
+            if enough := [added for added, score in zip(sets, scores, strict=True) if not score.left]:
+                self.best = max(enough, key=self._merit)
+                return
+
+    def _merit(self, added: Sequence[New]) -> tuple[fmpq, int]:
+        return self._margin(added), -len(repr(added))
 
     def _tried(self, sets: Iterable[tuple[New, ...]]) -> list[tuple[float, tuple[New, ...]]]:
         """Nothing is tried once I_tr = I. Of the sets that give it, that of the widest margin is kept."""
@@ -150,7 +168,7 @@ class _Search:
             tied = [pair for pair in zip(listed, scores, strict=True) if pair[1].left == least]
             self.best, self.score = tied[0]
             if not least:
-                self.best, self.score = max(tied, key=lambda pair: (self._margin(pair[0]), -len(repr(pair[0]))))
+                self.best, self.score = max(tied, key=lambda pair: self._merit(pair[0]))
         return [(score.left, added) for score, added in zip(scores, listed, strict=True) if score.left < inf]
 
     def _margin(self, added: Sequence[New]) -> fmpq:

@@ -1,6 +1,6 @@
 """The results of `counterexample` and `suggest`, as JSON and for the terminal."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from itertools import groupby
 from typing import Any
@@ -16,7 +16,7 @@ from irm_symbolic.report.explanations import explanations
 from irm_symbolic.report.layout import Block, labelled, rendered, table, text
 from irm_symbolic.report.numbers import brief, in_full, quantity
 from irm_symbolic.report.trees import Tree
-from irm_symbolic.search.results import Coverage, Example, Hunted, Outcome, Repair, Within
+from irm_symbolic.search.results import Added, Coverage, Example, Hunted, Outcome, Repair, Within
 from irm_symbolic.search.truths import Gap
 from irm_symbolic.symbols.spaces import Region
 
@@ -54,10 +54,8 @@ def outcome_tree(outcome: Outcome) -> Tree:
 
 def _hunted_tree(scope: Hunted) -> Tree:
     def level(covered: Coverage) -> Tree:
-        layout, counts = (
-            covered.level.layout,
-            {"tried": covered.tried, "solved": covered.solved, "undecided": covered.undecided},
-        )
+        layout = covered.level.layout
+        counts = {name: getattr(covered, name) for name in ("tried", "solved", "undecided", "valueless")}
         variables = {name: size or "real" for name, size in zip(layout.names, layout.sizes, strict=True)}
         return {**_rank(covered.level.rank), "variables": variables, "cap": layout.cap, **counts}
 
@@ -78,6 +76,7 @@ def _within_tree(scope: Within) -> Tree:
         "ranges": {name: str(span) for name, span in scope.scenario.symbols.items()},
         "refuted": scope.refuted,
         "undecided": scope.undecided,
+        "valueless": scope.valueless,
         "point": scope.point and {name: quantity(x) for name, x in scope.point.items()},
     }
 
@@ -104,7 +103,7 @@ def _why(example: Example) -> Iterator[str]:
 
 def outcome_report(outcome: Outcome, width: int, colour: bool) -> str:
     example, scope = outcome.example, outcome.scope
-    is_proved = isinstance(scope, Within) and outcome.is_decided
+    is_proved = isinstance(scope, Within) and outcome.is_decided and not scope.valueless
     word = "refuted" if outcome.found else "proved" if is_proved else "none found"
     blocks: list[Block] = [
         _headline(word, "red" if outcome.found else "green" if is_proved else "yellow", outcome.claim.text)
@@ -128,7 +127,7 @@ def _with_file(report: str, example: Example | None) -> str:
 
 def _hunt_lines(outcome: Outcome, scope: Hunted) -> Iterator[Block]:
     options, size = scope.options, "variables" if scope.options.is_gaussian else "|X|·|Y|"
-    features = str(options.features).replace("'", "") + " that leave out the projection on X₁" * options.narrows
+    features = str(options.features).replace("'", "") + ", narrowed to lack the projection on X₁" * options.narrows
     question = [f"{options.model} models", f"E is {_SETS[options.domains]}", f"features: {features}"]
     yield text(" · ".join([*question, f"{options.loss} loss", f"invariance of the {options.invariance}"]), "dim")
     most = phrases.counted(options.max_domains, "training domain")
@@ -136,9 +135,14 @@ def _hunt_lines(outcome: Outcome, scope: Hunted) -> Iterator[Block]:
     if scope.instance:
         rank, minimality = scope.instance.rank, _MINIMALITY[outcome.minimality or "unshrunk"].format(bounds)
         domains = phrases.counted(rank[1], "training domain")
-        yield text(f"It has {size} = {rank[0]}, {domains} and largest denominator {rank[2]}. {minimality}")
+        extent = phrases.counted(rank[0], "variable") if options.is_gaussian else f"{size} = {rank[0]}"
+        yield text(f"It has {extent}, {domains} and largest denominator {rank[2]}. {minimality}")
     else:
         yield text(f"That is no proof beyond the scope, which is {size} up to {options.max_size}, {bounds}.")
+        if valueless := sum(covered.valueless for covered in scope.coverage):
+            yield text(
+                f"The claim had no value in {valueless:,} of {sum(c.tried for c in scope.coverage):,} scenarios."
+            )
     if outcome.minimality != "smallest" and scope.coverage:
         yield ""
         yield table([size, "Domains", "Exhausted", "Only sampled, or in part"], [_coverage_rows(scope.coverage)])
@@ -170,6 +174,8 @@ def _within_lines(outcome: Outcome, scope: Within) -> Iterator[Block]:
         yield text(f"The claim fails {_where(scope.refuted)}.")
     if scope.undecided:
         yield text(f"It is undecided {_where(scope.undecided)}, apart from the simple points that were tried there.")
+    if scope.valueless:
+        yield text(f"It is without a value {_where(scope.valueless)}.")
     if scope.point:
         point = ", ".join(phrases.equation(name, x, width=30) for name, x in scope.point.items())
         simplest = "The simplest refuting point" if outcome.minimality == "smallest" else "A refuting point"
@@ -239,14 +245,26 @@ def repair_report(repair: Repair, width: int, colour: bool) -> str:
     return _with_file(rendered(blocks, width, colour), example if count else None)
 
 
+def _sets(changes: Mapping[str, Any]) -> str:
+    return "sets " + some((f"{name} to {x}" if isinstance(x, str) else name for name, x in changes.items()), 6)
+
+
+def _removal(added: Added) -> str:
+    if added.count == 0:
+        return "It removes no map alone, but gives a later domain something to differ from."
+    maps = "spurious maps" if added.count is None else phrases.counted(added.count, "spurious map")
+    named = added.removes[:6]
+    others = max(added.count or 0, len(added.removes)) - len(named)
+    return f"It removes {maps}" + f": {some(named)}{f' and {others:,} more' * bool(others)}" * bool(named) + "."
+
+
 def _repair_rows(repair: Repair) -> Iterator[tuple[str, str]]:
     tests = [changes.name for changes in repair.before.scenario.test]
     for added in repair.added:
-        what = "It is a test domain." if added.name in tests else f"It sets {some(added.changes, 6)}."
-        maps = "spurious maps" if added.count is None else phrases.counted(added.count, "spurious map")
-        yield shorten(added.name, 20), f"{what} It removes {maps}{': ' * bool(added.removes)}{some(added.removes, 6)}."
+        what = "It is a test domain." if added.name in tests else f"It {_sets(added.changes)}."
+        yield shorten(added.name, 20), f"{what} {_removal(added)}"
     if repair.margin is not None:
-        yield "margin", f"Each of those that are listed now misses invariance by {brief(repair.margin)} or more."
+        yield "margin", f"The training conditionals now differ by {brief(repair.margin)} or more on each map named."
     if repair.example:
         after = repair.example.analysis
         failed = [f"({name})" for name, condition in after.conditions.items() if condition.holds is False]
@@ -255,7 +273,7 @@ def _repair_rows(repair: Repair) -> Iterator[tuple[str, str]]:
             if failed
             else ", although I_tr = I" * (after.verdict == "not-optimal")
         )
-        change = f"It was {repair.before.verdict}, and is now" if repair.added else "It is"
+        change = f"It was {repair.before.verdict}, and is now" if repair.before.verdict != after.verdict else "It is"
         yield "verdict", f"{change} {after.verdict}{reason * (after.verdict != 'optimal')}."
     if repair.is_repaired and not repair.stopped:
         together = f" {some(repair.spare)} can go together." * (len(repair.spare) > 1)

@@ -51,6 +51,7 @@ class Coverage:
     tried: int = 0
     solved: int = 0
     undecided: int = 0
+    valueless: int = 0
     is_finished: bool = False
 
     @property
@@ -69,11 +70,12 @@ class Hunted:
 
 @dataclass(frozen=True)
 class Within:
-    """The scope of a search over symbols: where the claim fails, where that is not known, and the point chosen."""
+    """The scope of a search over symbols: where the claim fails, is undecided or has no value, and the point chosen."""
 
     scenario: Scenario
     refuted: Region | None
     undecided: Region | None
+    valueless: Region | None
     point: Mapping[str, Real] | None = None
 
 

@@ -9,7 +9,7 @@ from flint import arb_poly, ctx, fmpq, fmpq_poly, fmpz_mpoly
 
 from irm_symbolic.exact.algebraic import Algebraic, real_roots
 from irm_symbolic.exact.boxes import Interval, Range
-from irm_symbolic.exact.rationals import ends
+from irm_symbolic.exact.rationals import ends, simplest_between
 from irm_symbolic.exact.reals import BITS, compare
 from irm_symbolic.exact.sums import Sum
 from irm_symbolic.symbols.signs import NEGATIVE, NON_ZERO, POSITIVE, ZERO, Conjunction, Literal, Spelling
@@ -38,6 +38,23 @@ class _Cell:
     def meets(self, conditions: Conjunction) -> bool:
         return self.sample.meets(conditions)
 
+    def simplest(self) -> fmpq | None:
+        """Its rational of least denominator. Two that are no longer than the sample lie at least a `step` apart."""
+        if self.is_point or not self.sample.rational:
+            return self.sample.rational[0] if self.sample.rational else None
+        (known,) = self.sample.rational
+        low = min(known, fmpq(0)) if self.low is None else self.low.bounds()[0]
+        high = max(known, fmpq(0)) if self.high is None else self.high.bounds()[1]
+        while True:
+            x = simplest_between(low, high)
+            step = fmpq(1, x.q * known.q)
+            if self.low is not None and compare(Sum(x), self.low) != 1:
+                low = x + step
+            elif self.high is not None and compare(Sum(x), self.high) != -1:
+                high = x - step
+            else:
+                return x
+
 
 class Line(Space):
     def __init__(self, ranges: Mapping[str, Range]) -> None:
@@ -49,6 +66,11 @@ class Line(Space):
     def find(self, conditions: Conjunction) -> Sample | None:
         cells = sorted(self._cells(conditions), key=lambda cell: cell.is_point)
         return next((cell.sample for cell in cells if cell.meets(conditions)), None)
+
+    def simplest(self, conditions: Conjunction) -> list[fmpq]:
+        """The simplest rational of each cell that meets the conditions and has one."""
+        numbers = (cell.simplest() for cell in self._cells(conditions) if cell.meets(conditions))
+        return [x for x in numbers if x is not None]
 
     def constant_sign(self, polynomial: fmpz_mpoly) -> int | None:
         signs = {cell.sample.sign(polynomial) for cell in self._cells((Literal.of([polynomial], ZERO),))}
