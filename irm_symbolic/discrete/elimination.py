@@ -1,19 +1,20 @@
-"""Marginals of a domain by variable elimination, in integers or polynomials over one denominator."""
+"""Marginals of a domain by variable elimination, in integers, polynomials, floats or truths."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import reduce
 from math import prod
 from typing import Any, NamedTuple
 
-import networkx as nx
 import numpy as np
 
 from irm_symbolic import limits
 from irm_symbolic.budget import checkpoint
 from irm_symbolic.errors import Place
-from irm_symbolic.exact.rationals import Array, objects
+from irm_symbolic.exact.rationals import Array
 from irm_symbolic.model.domains import Domain, Mechanism
-from irm_symbolic.model.variables import Scope, Variable, aligned, shape
+from irm_symbolic.model.variables import Scope, Variable, aligned, shape, size
+
+_SMALL = 10_000
 
 
 class _Factor(NamedTuple):
@@ -21,19 +22,27 @@ class _Factor(NamedTuple):
     table: Array
 
 
-def marginal(domain: Domain, scope: Scope, place: Place) -> tuple[Array, Any]:
-    """P(scope) as numerators, with an axis for each variable, and their denominator."""
-    mechanisms = relevant_mechanisms(domain, scope)
-    factors = [_Factor(mechanism.scope, mechanism.weights) for mechanism in mechanisms]
-    for variable in elimination_order(mechanisms, scope, place):
+def marginal(domain: Domain, scope: Scope, place: Place, at: Mapping[Variable, int] = {}) -> tuple[Array, Any]:
+    """P(scope, at) as numerators, with an axis for each variable of the scope, and their denominator."""
+    mechanisms = relevant_mechanisms(domain, (*scope, *at))
+    table = contracted({mechanism: mechanism.weights for mechanism in mechanisms}, scope, place, at)
+    return table, prod(mechanism.denominator for mechanism in mechanisms)
+
+
+def contracted(tables: Mapping[Mechanism, Array], scope: Scope, place: Place, at: Mapping[Variable, int] = {}) -> Array:
+    """The sum over the hidden variables of a product of tables, one for each mechanism and all of one type."""
+    factors = [_Factor(mechanism.scope, table) for mechanism, table in tables.items()]
+    for variable, position in at.items():
+        factors = [_layer(factor, variable, position) if variable in factor.scope else factor for factor in factors]
+    for variable in elimination_order(list(tables), (*scope, *at), place):
         touching = [factor for factor in factors if variable in factor.scope]
         factors = [factor for factor in factors if variable not in factor.scope] + [_sum_out(variable, touching)]
-    return _product(factors, scope), prod(mechanism.denominator for mechanism in mechanisms)
+    return _product(factors, scope)
 
 
 def relevant_mechanisms(domain: Domain, scope: Scope) -> list[Mechanism]:
     """Those of the scope and its ancestors. All the others sum to 1."""
-    ancestral = set().union(*nx.bfs_layers(domain.graph.reverse(copy=False), list(scope)))
+    ancestral = set().union(*map(domain.lineage.__getitem__, scope))
     return [mechanism for variable, mechanism in domain.mechanisms.items() if variable in ancestral]
 
 
@@ -44,8 +53,10 @@ def elimination_order(mechanisms: Sequence[Mechanism], keep: Scope, place: Place
         for variable in mechanism.scope:
             neighbours[variable] |= set(mechanism.scope) - {variable}
 
+    widths = {variable: max(len(variable), 2) for variable in neighbours}
+
     def entries(variable: Variable) -> int:
-        return prod(max(len(neighbour), 2) for neighbour in neighbours[variable])
+        return prod(map(widths.__getitem__, neighbours[variable]))
 
     costs = {variable: entries(variable) for variable in neighbours if variable not in keep}
     order = []
@@ -61,9 +72,13 @@ def elimination_order(mechanisms: Sequence[Mechanism], keep: Scope, place: Place
 
 
 def _sum_out(variable: Variable, factors: list[_Factor]) -> _Factor:
-    """One value at a time, so that the product with the variable still in it is never held."""
+    """In a large table one value at a time, so that the product with the variable still in it is never held."""
     scope = tuple(dict.fromkeys(v for factor in factors for v in factor.scope if v is not variable))
-    layers = (_product([_layer(f, variable, k) for f in factors], scope).reshape(-1) for k in range(len(variable)))
+    if size(scope) * len(variable) <= _SMALL:
+        layers = iter(_product(factors, (variable, *scope)).reshape(len(variable), -1))
+    else:
+        values = range(len(variable))
+        layers = (_product([_layer(f, variable, k) for f in factors], scope).reshape(-1) for k in values)
     return _Factor(scope, reduce(np.add, layers).reshape(shape(scope)))
 
 
@@ -73,10 +88,14 @@ def _layer(factor: _Factor, variable: Variable, position: int) -> _Factor:
 
 
 def _product(factors: list[_Factor], scope: Scope) -> Array:
-    """Small tables first, so that few multiplications are made at full size."""
-    result = objects([1]).reshape([1] * (len(scope) + 1))  # The spare axis keeps numpy from unwrapping a scalar.
-    for position, factor in enumerate(sorted(factors, key=lambda factor: factor.table.size)):
+    """Next comes the table that adds the fewest variables, so that few multiplications are made at full size."""
+    pending, met, result = sorted(factors, key=lambda factor: factor.table.size), set[Variable](), None
+    while pending:
         checkpoint()
-        table = aligned(factor.table, factor.scope, scope)[np.newaxis]
-        result = result * table if position else table
+        added = [len(set(factor.scope) - met) for factor in pending] if met and len(pending) > 1 else [0]
+        factor = pending.pop(added.index(min(added)))
+        table: Array = aligned(factor.table, factor.scope, scope)[np.newaxis]  # Or numpy would unwrap a scalar.
+        result = table if result is None else result * table
+        met.update(factor.scope)
+    assert result is not None
     return result.reshape(shape(scope))

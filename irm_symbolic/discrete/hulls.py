@@ -1,29 +1,29 @@
 """A set of listed domains, with or without a parameter box. The training domains are one."""
 
 from collections.abc import Iterator, Sequence
-from functools import reduce
+from functools import cache, cached_property, reduce
+from itertools import chain
 
 import numpy as np
 
-from irm_symbolic.budget import checkpoint
 from irm_symbolic.discrete.joints import Marginals, summed
+from irm_symbolic.discrete.minima import Minima
+from irm_symbolic.discrete.mixtures import Mixture
 from irm_symbolic.discrete.parametric import Parametric
 from irm_symbolic.discrete.predictions import FinitePredictions
+from irm_symbolic.discrete.screens import survivors
 from irm_symbolic.discrete.sets import DomainSet, Task
-from irm_symbolic.discrete.spans import is_refuted, off_line, on_one_line, sketch
+from irm_symbolic.discrete.spans import off_line, on_one_line
 from irm_symbolic.exact.boxes import sample_points
 from irm_symbolic.exact.rationals import Array
 from irm_symbolic.model.findings import Member, Minimum, WorstCase
-from irm_symbolic.model.graphs import ShiftGraph
+from irm_symbolic.model.graphs import Separation, ShiftGraph
 from irm_symbolic.model.maps import FeatureMap, Projection
 from irm_symbolic.model.predictors import Predictor
-from irm_symbolic.model.variables import Flags, Indices, Scope, shape
+from irm_symbolic.model.variables import Flags, Indices, Scope
 from irm_symbolic.solving.certificates import Certifier
-from irm_symbolic.solving.exchange import Exchange
 from irm_symbolic.solving.sites import Sites
 from irm_symbolic.symbols.elements import all_zero
-
-_ANCHORS = 12
 
 
 class Hull(DomainSet):
@@ -32,7 +32,11 @@ class Hull(DomainSet):
         super().__init__(task, ShiftGraph.of([domain.mechanisms for domain in domains], task.family.target))
         self.listed, self.parametric = listed, parametric
         self.sites = Sites(FinitePredictions(task.loss, task.family.observed), listed, parametric)
-        self._solver = Certifier(self.sites) if self.field.symbols else Exchange(self.sites)
+        self.even = Mixture(task.loss, dict.fromkeys(listed, 1), self.graph)
+
+    @cached_property
+    def _solver(self) -> Certifier[Predictor] | Minima:
+        return Certifier(self.sites) if self.field.symbols else Minima(self.task, self.sites, self.even)
 
     def generators(self, scope: Scope) -> list[Array]:
         coefficients = self.parametric.joint(scope).coefficients.values() if self.parametric else ()
@@ -53,30 +57,23 @@ class Hull(DomainSet):
         return is_separated or on_one_line(map(self.task.signature, self.on_cells(feature)))
 
     def invariant_subsets(self, masks: Indices) -> Flags:
-        """The graph proves what it can, single cells refute what they can, and arithmetic decides the rest."""
-        observed = self.task.family.observed
-        invariant = self.graph.separating_subsets(observed)[masks] if self.graph else np.zeros(len(masks), bool)
-        open_cases = ~invariant
-        refutations = self._refutations()
-        while open_cases.any() and (refuted := next(refutations, None)) is not None:
-            open_cases &= ~refuted[masks]
-        for position in np.flatnonzero(open_cases):
-            invariant[position] = self.varying_cell(Projection(self.task.subset(masks[position]))) is None
-        return invariant
+        """The graph proves what it can, single cells refute what they can, and arithmetic decides the rest.
 
-    def _refutations(self) -> Iterator[Flags]:
-        """For each of a few points: the subsets whose cell around that point is proved not invariant."""
+        Where every domain has mass everywhere, a subset is invariant only if its requisite part is.
+        """
         observed = self.task.family.observed
-        words = sketch([self.task.signature(table) for table in self.generators(observed)])
-        random = np.random.default_rng(0)
-        pools = [np.flatnonzero(flags) for flags in (is_refuted(words), words.any(0)) if flags.any()]
-        for attempt in range(_ANCHORS if pools else 0):
-            checkpoint()
-            anchor = np.unravel_index(random.choice(pools[attempt % len(pools)]), (1, *shape(observed)))
-            cells = words.reshape(4, *shape(observed))
-            for axis in range(1, cells.ndim):
-                cells = np.stack([cells.sum(axis), cells.take(anchor[axis], axis)], axis)
-            yield is_refuted(cells.reshape(4, -1, order="F"))
+        separation = self.graph.all_subsets(observed) if self.graph else Separation.unknown(len(observed))
+        invariant, parts = separation.separates[masks], separation.requisite[masks]
+        is_positive = all(marginals.is_positive(observed) for marginals in self.listed) and not self.parametric
+        tested = parts.astype(np.intp) if is_positive else masks
+        cores = separation.shifting[parts] if self.task.notion == "distribution" else parts
+        doubtful = np.flatnonzero(~invariant)
+        samples = self.parametric.samples() if self.parametric else ()
+        doubtful = doubtful[survivors(self.task, chain(self.listed, samples), tested[doubtful])]
+        is_invariant = cache(lambda mask: self.varying_cell(Projection(self.task.subset(mask))) is None)
+        growing = zip(cores[doubtful].tolist(), parts[doubtful].tolist(), tested[doubtful].tolist(), strict=True)
+        invariant[doubtful] = [any(map(is_invariant, subsets)) for subsets in growing]
+        return invariant
 
     def probes(self, scope: Scope, cell: Flags) -> Iterator[tuple[Member, Array]]:
         for sites in (self.listed, sample_points(self.parametric.box) if self.parametric else ()):
@@ -87,7 +84,14 @@ class Hull(DomainSet):
     def reaches(self, scope: Scope) -> Flags:
         if self.field.symbols:
             return np.array([not all_zero(row) for row in np.concatenate(self.generators(scope), axis=1)])
-        return np.asarray(reduce(np.logical_or, ((table != 0).any(1) for table in self.generators(scope))))
+        reached: Flags = reduce(np.logical_or, (marginals.support(scope) for marginals in self.listed))
+        if self.parametric and not reached.all():
+            return np.asarray(reduce(np.logical_or, ((table != 0).any(1) for table in self.generators(scope))))
+        return reached
+
+    def _member_reaching(self, scope: Scope, cell: Flags) -> Member:
+        found = None if self.field.symbols else next((m for m in self.listed if m.support(scope)[cell].any()), None)
+        return self.sites.member(found) if found else super()._member_reaching(scope, cell)
 
     def minimum(self, rivals: Sequence[Predictor]) -> Minimum:
         return self._solver.minimum(rivals)

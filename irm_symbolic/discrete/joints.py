@@ -1,15 +1,16 @@
 """Tables of P(X_S, Y): a row for each point of a scope S, and a column for each outcome of Y."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from irm_symbolic import limits
-from irm_symbolic.discrete.elimination import marginal
+from irm_symbolic.discrete.elimination import contracted, marginal, relevant_mechanisms
 from irm_symbolic.errors import Place
+from irm_symbolic.exact.floats import Rounded, quotients, strictly
 from irm_symbolic.exact.rationals import Array
-from irm_symbolic.model.domains import Domain
-from irm_symbolic.model.variables import Indices, Scope, size
+from irm_symbolic.model.domains import Domain, Mechanism
+from irm_symbolic.model.variables import Flags, Indices, Scope, Variable, size
 from irm_symbolic.solving.models import Source
 from irm_symbolic.solving.tables import Joint
 from irm_symbolic.symbols.traces import Element, Field, ratio
@@ -36,6 +37,7 @@ class Marginals(Source):
     def __init__(self, domain: Domain, target: Scope, place: Place, field: Field) -> None:
         self.domain, self.name, self._target, self._place, self._field = domain, domain.name, target, place, field
         self._kept: dict[Scope, Joint] = {}
+        self._rounded: dict[Scope, Rounded] = {}
         self._room = 2 * limits.TABLE_ENTRIES
 
     def __getitem__(self, scope: Scope) -> Joint:
@@ -46,3 +48,35 @@ class Marginals(Source):
         if mass.size <= self._room:
             self._kept[scope], self._room = joint, self._room - mass.size
         return joint
+
+    def mechanisms(self, scope: Scope) -> tuple[Mechanism, ...]:
+        """All that its table over the scope depends on."""
+        return tuple(relevant_mechanisms(self.domain, scope + self._target))
+
+    def part(self, scope: Scope, at: Mapping[Variable, int]) -> Joint:
+        """The rows of a wider table in which the other variables are `at` these positions."""
+        mass, denominator = marginal(self.domain, scope + self._target, self._place, at)
+        return Joint(mass.reshape(size(scope), -1), denominator)
+
+    def is_positive(self, scope: Scope) -> bool:
+        """True if the mechanisms show that it has mass everywhere."""
+        return all(mechanism.is_positive for mechanism in self.mechanisms(scope))
+
+    def support(self, scope: Scope) -> Flags:
+        """The points that have mass, in a model with no symbols."""
+        if self.is_positive(scope):
+            return np.ones(size(scope), dtype=bool)
+        tables = {mechanism: mechanism.weights != 0 for mechanism in self.mechanisms(scope)}
+        return np.asarray(contracted(tables, self._target + scope, self._place).reshape(-1, size(scope)).any(0))
+
+    def rounded(self, scope: Scope) -> Rounded:
+        """The table in floating point, with a row for each outcome. Raises `FloatingPointError` if it underflows."""
+        if scope in self._rounded:
+            return self._rounded[scope]
+        with strictly():
+            tables = {m: quotients(m.weights, m.denominator) for m in self.mechanisms(scope)}
+            values = contracted(tables, self._target + scope, self._place).reshape(-1, size(scope))
+        table = Rounded(np.ascontiguousarray(values), sum(2 + len(mechanism.variable) for mechanism in tables))
+        if values.size <= self._room:
+            self._rounded[scope], self._room = table, self._room - values.size
+        return table

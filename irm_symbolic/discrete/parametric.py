@@ -1,20 +1,25 @@
 """The model over a parameter box: its tables are polynomials, held as one table for each monomial."""
 
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 from math import prod
 
 import numpy as np
 
 from irm_symbolic import limits
 from irm_symbolic.discrete.elimination import marginal, relevant_mechanisms
+from irm_symbolic.discrete.joints import Marginals
 from irm_symbolic.errors import Place
-from irm_symbolic.model.domains import ParametricDomain
+from irm_symbolic.exact.boxes import sample_points, uncharted
+from irm_symbolic.model.domains import Domain, ParametricDomain
 from irm_symbolic.model.variables import Scope, size
 from irm_symbolic.solving.models import BoxSource
 from irm_symbolic.solving.tables import PolynomialJoint
 from irm_symbolic.symbols.traces import Field
 
 _KEPT = 16
+_SPECIAL, _SAMPLES = 20, 2
 
 
 class Parametric(BoxSource):
@@ -26,6 +31,13 @@ class Parametric(BoxSource):
 
     def joint(self, scope: Scope) -> PolynomialJoint:
         return self._kept(scope)
+
+    def samples(self) -> Iterator[Marginals]:
+        """The domains at a few points of the box, none of them special. The model has no symbols."""
+        for point in islice(sample_points(self.box), _SPECIAL, _SPECIAL + _SAMPLES):
+            values = uncharted(point, self.ranges.values())
+            mechanisms = {variable: mechanism.at(values) for variable, mechanism in self.domain.mechanisms.items()}
+            yield Marginals(Domain(self.domain.name, mechanisms), self._target, self._place, self._field)
 
     def _enforce_limits(self, scope: Scope) -> None:
         """Bound the degrees and the number of monomials from the mechanisms, before any is multiplied."""

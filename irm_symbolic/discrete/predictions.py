@@ -6,17 +6,19 @@ from functools import lru_cache
 import numpy as np
 from flint import fmpq
 
-from irm_symbolic.discrete.joints import summed
+from irm_symbolic.discrete.estimates import LargePredictor
+from irm_symbolic.discrete.joints import Marginals, summed
 from irm_symbolic.discrete.losses import Loss
-from irm_symbolic.discrete.proposals import FiniteGame
+from irm_symbolic.discrete.proposals import game_of
 from irm_symbolic.exact.rationals import Array, over_common_denominator
 from irm_symbolic.exact.reals import Real
 from irm_symbolic.model.predictors import Predictor
 from irm_symbolic.model.variables import Scope, lifted, size
-from irm_symbolic.solving.models import Predictions
+from irm_symbolic.solving.games import Game
+from irm_symbolic.solving.models import Predictions, Source
 from irm_symbolic.solving.tables import Joint
 
-_ROUNDED_ENTRIES = 5_000
+_ROUNDED_ENTRIES = 600
 
 
 class FinitePredictions(Predictions[Predictor]):
@@ -29,6 +31,11 @@ class FinitePredictions(Predictions[Predictor]):
 
     def risk(self, predictor: Predictor, joint: Joint) -> Real:
         return self.loss.risk(predictor, joint)
+
+    def risk_in(self, predictor: Predictor, domain: Source) -> Real:
+        if isinstance(predictor, LargePredictor) and isinstance(domain, Marginals):
+            return predictor.risk_in(domain)
+        return super().risk_in(predictor, domain)
 
     def risk_on_whole(self, predictor: Predictor, joint: Joint) -> Real:
         points = lifted(np.arange(size(predictor.scope)), predictor.scope, self.scope)
@@ -46,8 +53,8 @@ class FinitePredictions(Predictions[Predictor]):
             acts = np.where(acts[:, :1] == 0, filler.acts_over(self.scope), acts)
         return Predictor.of(self.scope, np.arange(len(acts)), acts)
 
-    def game(self, joints: Sequence[Joint]) -> FiniteGame:
-        return FiniteGame(self.loss, joints)
+    def game(self, joints: Sequence[Joint]) -> Game:
+        return game_of(self.loss, np.stack([(joint.mass.T / joint.denominator).astype(float) for joint in joints]))
 
     def rounded(self, predictor: Predictor, rounding: Callable[[fmpq], fmpq]) -> Predictor | None:
         if predictor.acts.size > _ROUNDED_ENTRIES:

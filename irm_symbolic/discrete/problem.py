@@ -168,7 +168,7 @@ class FiniteProblem:
         return self.domains.worst_case(predictor)
 
     def grade(self, predictor: Predictor) -> Grade:
-        risks = {m.domain.name: self.task.loss.risk(predictor, m[predictor.scope]) for m in self.listed}
+        risks = {m.domain.name: self.training.sites.risk(predictor, m) for m in self.listed}
         return Grade(predictor, self.training.risk(predictor), risks, self.worst_case(predictor))
 
     def minimum(self, rivals: list[Predictor]) -> Minimum:

@@ -1,39 +1,59 @@
 """The game of a finite model, in floating point. Nothing here decides anything."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from irm_symbolic.discrete.losses import Loss, SquareLoss
-from irm_symbolic.solving.games import TINY, Floats, Game
-from irm_symbolic.solving.tables import Joint
+from irm_symbolic.exact.floats import Floats
+from irm_symbolic.solving.games import TINY, Game
 
 
-class FiniteGame(Game):
-    def __init__(self, loss: Loss, joints: Sequence[Joint]) -> None:
-        self.mass = np.stack([(joint.mass / joint.denominator).astype(float) for joint in joints])
-        self.domains, self.positions = len(joints), None
-        if isinstance(loss, SquareLoss):
-            centred = loss.outcomes.positions[0] - loss.outcomes.positions[0][0]
-            self.positions = (centred / max(abs(centred).max(), 1)).astype(float)
+def game_of(loss: Loss, mass: Floats) -> Game:
+    """`mass` has a table for each domain, with a row for each outcome."""
+    if not isinstance(loss, SquareLoss):
+        return _LogGame(mass, mass)
+    centred = loss.outcomes.positions[0] - loss.outcomes.positions[0][0]
+    return _SquareGame(mass, (centred / max(abs(centred).max(), 1)).astype(float))
 
+
+class _FiniteGame(Game):
+    """The Bayes act at a point is the quotient of the mixture's `moments` by its total mass there."""
+
+    def __init__(self, mass: Floats, moments: Floats) -> None:
+        self.domains, self.totals, self.moments = len(mass), mass.sum(1), moments
+
+    def _acts(self, weights: Floats) -> Floats:
+        return np.asarray(np.einsum("e,ekx->kx", weights, self.moments) / self._mass(weights))
+
+    def _mass(self, weights: Floats) -> Floats:
+        return np.asarray(np.maximum(np.einsum("e,ex->x", weights, self.totals), TINY))
+
+    def _gram(self, weights: Floats, acts: Floats, scales: Floats) -> Floats:
+        """Of the domains' residuals, each weighted, and divided by the root of the scales."""
+        residuals = self.totals[:, np.newaxis] * acts
+        residuals -= self.moments
+        residuals /= np.sqrt(np.maximum(scales, TINY))
+        residuals *= weights[:, np.newaxis, np.newaxis]
+        return np.asarray(np.einsum("ekx,fkx->ef", residuals, residuals))
+
+
+class _LogGame(_FiniteGame):
     def risks(self, weights: Floats) -> Floats:
-        law = self._law(weights)[1]
-        if self.positions is None:
-            losses = -np.log(np.maximum(law, TINY))
-        else:
-            means = law @ self.positions
-            losses = (self.positions**2).sum(1) - 2 * means @ self.positions.T + (means**2).sum(1, keepdims=True)
-        return np.tensordot(self.mass, losses, 2)
-
-    def _law(self, weights: Floats) -> tuple[Floats, Floats]:
-        mixture = np.tensordot(weights, self.mass, 1)
-        return mixture, mixture / np.maximum(mixture.sum(1, keepdims=True), TINY)
+        return np.asarray(-np.einsum("ekx,kx->e", self.moments, np.log(np.maximum(self._acts(weights), TINY))))
 
     def curvature(self, weights: Floats) -> Floats:
-        mixture, law = self._law(weights)
-        residuals = self.mass - self.mass.sum(2, keepdims=True) * law
-        if self.positions is not None:
-            residuals, mixture = residuals @ self.positions, mixture.sum(1, keepdims=True) / 2
-        scaled = (residuals / np.sqrt(np.maximum(mixture, TINY))).reshape(len(weights), -1) * weights[:, np.newaxis]
-        return np.asarray(scaled @ scaled.T)
+        acts = self._acts(weights)
+        return self._gram(weights, acts, acts * self._mass(weights))
+
+
+class _SquareGame(_FiniteGame):
+    def __init__(self, mass: Floats, positions: Floats) -> None:
+        super().__init__(mass, np.einsum("yk,eyx->ekx", positions, mass))
+        self.squares = mass.sum(2) @ (positions**2).sum(1)
+
+    def risks(self, weights: Floats) -> Floats:
+        means = self._acts(weights)
+        cross = np.einsum("ekx,kx->e", self.moments, means)
+        return np.asarray(self.squares - 2 * cross + np.einsum("ex,x->e", self.totals, (means**2).sum(0)))
+
+    def curvature(self, weights: Floats) -> Floats:
+        return self._gram(weights, self._acts(weights), self._mass(weights) / 2)

@@ -17,7 +17,7 @@ from irm_symbolic.model.domains import Family
 from irm_symbolic.model.findings import Conflict, Member, Minimum, WorstCase
 from irm_symbolic.model.graphs import ShiftGraph
 from irm_symbolic.model.maps import FeatureMap
-from irm_symbolic.model.predictors import FREE, Predictor
+from irm_symbolic.model.predictors import Predictor
 from irm_symbolic.model.scenario import Notion
 from irm_symbolic.model.variables import Flags, Indices, Scope
 from irm_symbolic.symbols.traces import Field
@@ -91,7 +91,7 @@ class DomainSet(ABC):
         """The o.o.d. risk (1). For a predictor with free points, its supremum over all ways to fill them."""
         if predictor not in self._worst:
             if self.exposed(predictor).any():
-                member, _ = next(self._reaching(predictor.scope, predictor.choices == FREE))
+                member = self._member_reaching(predictor.scope, predictor.free)
                 self._worst[predictor] = Supremum(INFINITY, self.task.loss.attains_infinity, (member,))
             else:
                 self._worst[predictor] = self._worst_case(predictor)
@@ -99,7 +99,7 @@ class DomainSet(ABC):
 
     def exposed(self, predictor: Predictor) -> Flags:
         """The points where the predictor is free and that some domain reaches."""
-        free = np.asarray(predictor.choices == FREE)
+        free = predictor.free
         return free & self.reaches(predictor.scope) if free.any() else free
 
     def conflict(self, feature: FeatureMap) -> Conflict:
@@ -118,6 +118,9 @@ class DomainSet(ABC):
         return Conflict(
             feature.describe(cell), (first, second), laws, (outcomes.mean(mass), outcomes.mean(other)), path
         )
+
+    def _member_reaching(self, scope: Scope, cell: Flags) -> Member:
+        return next(self._reaching(scope, cell))[0]
 
     def _reaching(self, scope: Scope, cell: Flags) -> Iterator[tuple[Member, Array]]:
         return ((member, mass) for member, mass in self.probes(scope, cell) if mass.any())

@@ -4,7 +4,6 @@ Its extreme domains fix x₁, draw y from the kernel, and set x₂ after seeing 
 """
 
 from collections.abc import Iterator, Sequence
-from functools import cache
 from itertools import product
 
 import numpy as np
@@ -56,12 +55,12 @@ class StableSet(DomainSet):
         inner, outer = self.task.mask(self.stable), self.task.mask(cutters)
         reduced = masks & inner | np.where(masks & outer, self.task.mask(cutters[:1]), 0)
 
-        @cache
         def is_invariant(mask: int) -> bool:
             checkpoint()
             return self.varying_cell(Projection(self.task.subset(mask))) is None
 
-        return np.array([is_invariant(mask) for mask in reduced.tolist()], dtype=bool)
+        distinct, positions = np.unique(reduced, return_inverse=True)
+        return np.array(list(map(is_invariant, distinct.tolist())), dtype=bool)[positions]
 
     def generators(self, scope: Scope) -> list[Array]:
         """For each x₁, the domain with the first x₂, and those that move one label to another x₂."""

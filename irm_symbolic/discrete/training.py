@@ -7,15 +7,16 @@ from itertools import combinations
 import numpy as np
 from flint import fmpq
 
+from irm_symbolic.discrete.estimates import LargePredictor
 from irm_symbolic.discrete.hulls import Hull
 from irm_symbolic.discrete.joints import Marginals
 from irm_symbolic.discrete.sets import Task
 from irm_symbolic.exact.rationals import Array
-from irm_symbolic.exact.reals import Real
+from irm_symbolic.exact.reals import INFINITY, Real
 from irm_symbolic.exact.sums import Sum
 from irm_symbolic.exact.supremum import Supremum, largest
 from irm_symbolic.model.findings import Minimiser, Reason
-from irm_symbolic.model.maps import FeatureMap
+from irm_symbolic.model.maps import FeatureMap, Projection
 from irm_symbolic.model.predictors import Predictor
 from irm_symbolic.solving import ties
 from irm_symbolic.solving.tables import pooled
@@ -28,10 +29,15 @@ class Training(Hull):
         self.pooled = lru_cache(maxsize=2)(lambda scope: pooled([marginals[scope] for marginals in listed]))
 
     def fit(self, feature: FeatureMap) -> Minimiser[Predictor]:
+        if isinstance(feature, Projection) and not self.field.symbols:
+            return Minimiser(feature, self.even.bayes(feature.scope))
         return Minimiser(feature, self.task.loss.fit(feature.scope, feature.cells, self.pooled(feature.scope).mass))
 
     def risk(self, predictor: Predictor) -> Real:
-        return self.task.loss.risk(predictor, self.pooled(predictor.scope))
+        if not isinstance(predictor, LargePredictor):
+            return self.task.loss.risk(predictor, self.pooled(predictor.scope))
+        risks = [risk for risk in map(predictor.risk_in, self.listed) if isinstance(risk, Sum)]
+        return sum(risks, Sum()) if len(risks) == len(self.listed) else INFINITY
 
     def best_of(self, features: Sequence[FeatureMap]) -> list[Minimiser[Predictor]]:
         """The maps of least training risk, with all ties."""
@@ -70,7 +76,10 @@ class Training(Hull):
         if self.graph and self.graph.separates(feature.variables):
             return "d-separation"
         by_graph = self.graph is not None and feature.variables is not None and not self.field.symbols
-        reached = np.array([(table != 0).any(1) for table in self.on_cells(feature)])
-        if len(reached) > 1 and reached.sum(0).max() == 1:
-            return "disjoint-supports"
-        return "cancellation" if by_graph else "arithmetic"
+        return "disjoint-supports" if self._keeps_apart(feature) else "cancellation" if by_graph else "arithmetic"
+
+    def _keeps_apart(self, feature: FeatureMap) -> bool:
+        """Whether there are several domains, and no two reach the same cell."""
+        if len(self.listed) == 1 or any(marginals.is_positive(feature.scope) for marginals in self.listed):
+            return False
+        return bool(np.sum([(table != 0).any(1) for table in self.on_cells(feature)], axis=0).max() == 1)

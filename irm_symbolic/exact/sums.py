@@ -1,11 +1,12 @@
 """Numbers of the form q + Σ cᵢ·log nᵢ with rational q and cᵢ: every risk on a finite domain is one.
 
 A risk over very many cells has no useful closed form. It stays an unevaluated inner product, is compared by
-certified enclosures, and is expanded only to settle a tie or to be printed.
+certified enclosures, and is expanded only to settle a tie or to be printed. Over still more cells it starts as an
+`Estimate`, and not even its terms are computed until that is too wide for some decision.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
@@ -22,6 +23,7 @@ from irm_symbolic.exact.reals import BITS, Real
 
 _EAGER_TERMS = 64
 _TERMS_IN_A_GROUP = 200
+_ACCURATE_BITS, _ESTIMATED_BITS = 80, 30
 _Key = TypeVar("_Key")
 _Operand: TypeAlias = "Sum | fmpq | int"
 
@@ -79,6 +81,19 @@ class _InnerProduct:
         return result
 
 
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A certified ball around a sum of `length` terms, and the slow way to that sum."""
+
+    ball: arb
+    length: int
+    compute: Callable[[], "Sum"]
+
+    @cached_property
+    def exact(self) -> "Sum":
+        return self.compute()
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Sum(Real):
     """A rational plus rational multiples of logarithms of integers. Comparisons are exact.
@@ -91,7 +106,7 @@ class Sum(Real):
 
     constant: fmpq = field(default_factory=fmpq)
     logs: dict[int, fmpq] = field(default_factory=dict)
-    deferred: dict[_InnerProduct, fmpq] = field(default_factory=dict)
+    deferred: dict[_InnerProduct | Estimate, fmpq] = field(default_factory=dict)
 
     @staticmethod
     def of(value: _Operand) -> "Sum":
@@ -160,6 +175,8 @@ class Sum(Real):
         if self.rational is not None:
             return (self.constant > 0) - (self.constant < 0)
         ball, bits = self.ball(), BITS
+        if ball.contains(0) and self._is_estimated:
+            return self._refined.sign
         if ball.contains(0):
             exact = Sum(self.expanded.constant, over_coprime_basis(self.expanded.logs))
             if not exact.logs:
@@ -171,6 +188,16 @@ class Sum(Real):
                 ball = exact.ball(bits)
         return 1 if ball > 0 else -1
 
+    @property
+    def _is_estimated(self) -> bool:
+        return any(isinstance(part, Estimate) for part in self.deferred)
+
+    @cached_property
+    def _refined(self) -> "Sum":
+        """The same number with no estimate in it."""
+        parts = (p.exact * c if isinstance(p, Estimate) else Sum(deferred={p: c}) for p, c in self.deferred.items())
+        return sum(parts, Sum(self.constant, self.logs))
+
     @cached_property
     def expanded(self) -> "Sum":
         """The same number with its inner products evaluated."""
@@ -178,6 +205,8 @@ class Sum(Real):
         fractions: dict[int, fmpq] = {}
         for product, scale in self.deferred.items():
             checkpoint()
+            if isinstance(product, Estimate):
+                return self._refined.expanded
             terms = ((number, scale * c) for number, c in product.collected().items())
             if product.terms.logarithms:
                 logs = _merged(logs, terms)
@@ -193,7 +222,9 @@ class Sum(Real):
         return Sum(self.expanded.constant, tidy(self.expanded.logs))
 
     def ball(self, bits: int = BITS) -> arb:
-        return self._first_ball if bits <= BITS else self.expanded._enclose(bits)
+        if bits <= BITS:
+            return self._first_ball
+        return self._refined.ball(bits // 2) if self._is_estimated else self.expanded._enclose(bits)
 
     @cached_property
     def _first_ball(self) -> arb:
@@ -210,11 +241,13 @@ class Sum(Real):
         if not self:
             return fmpq(0), fmpq(0)
         bits = BITS
-        while self.ball(bits).rel_accuracy_bits() < 80:
+        while self.ball(bits).rel_accuracy_bits() < (_ESTIMATED_BITS if self._is_estimated else _ACCURATE_BITS):
             bits *= 2
         return ends(self.ball(bits))
 
     def text(self) -> str | None:
+        if self.rational is not None and self.constant.height_bits() < limits.EXACT_DIGITS:
+            return rational_text(self.constant)
         if sum(product.length for product in self.deferred) > limits.EXACT_TERMS:
             return None
         exact = self.tidied

@@ -90,7 +90,7 @@ class Hull(DomainSet):
     @cached_property
     def _separating(self) -> Flags:
         assert self.graph
-        return self.graph.separating_subsets(self.task.family.observed)
+        return self.graph.all_subsets(self.task.family.observed).separates
 
     @cached_property
     def _remainders(self) -> list[Array]:

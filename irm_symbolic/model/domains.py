@@ -1,6 +1,6 @@
 """Finite domains: each is a directed acyclic graph with an exact table at every node."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +9,8 @@ import numpy as np
 from flint import fmpq, fmpz_mpoly
 
 from irm_symbolic.exact.boxes import Range
-from irm_symbolic.exact.rationals import Array, objects
+from irm_symbolic.exact.functions import value_at
+from irm_symbolic.exact.rationals import Array, objects, over_common_denominator
 from irm_symbolic.model.variables import Scope, Variable, aligned
 
 
@@ -28,6 +29,19 @@ class Mechanism:
     @property
     def scope(self) -> Scope:
         return (*self.parents, self.variable)
+
+    @cached_property
+    def is_positive(self) -> bool:
+        """Whether every chance is a positive number."""
+        return all(isinstance(weight, int) and weight > 0 for weight in self.weights.flat)
+
+    def at(self, point: Sequence[fmpq]) -> "Mechanism":
+        """With a number for each parameter."""
+        if isinstance(self.denominator, int):
+            return self
+        below = value_at(self.denominator, point)
+        weights, denominator = over_common_denominator([value_at(w, point) / below for w in self.weights.flat])
+        return Mechanism(self.variable, self.parents, weights.reshape(self.weights.shape), denominator)
 
     def is_same(self, other: "Mechanism") -> bool:
         """Whether the two are one conditional law, however they were written."""
@@ -53,6 +67,14 @@ class Domain:
             graph.add_node(variable, mechanism=mechanism)
             graph.add_edges_from((parent, variable) for parent in mechanism.parents)
         return graph
+
+    @cached_property
+    def lineage(self) -> dict[Variable, frozenset[Variable]]:
+        """Each variable with its ancestors."""
+        lineage: dict[Variable, frozenset[Variable]] = {}
+        for variable in nx.topological_sort(self.graph):
+            lineage[variable] = frozenset([variable]).union(*(lineage[p] for p in self.mechanisms[variable].parents))
+        return lineage
 
 
 @dataclass(frozen=True, eq=False)

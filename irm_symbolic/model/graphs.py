@@ -3,10 +3,11 @@
 from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import networkx as nx
 import numpy as np
+from numpy.typing import NDArray
 
 from irm_symbolic.budget import checkpoint
 from irm_symbolic.model.variables import Flags, Scope, Variable
@@ -46,13 +47,16 @@ class ShiftGraph:
 
     def separates(self, names: Sequence[str] | None) -> bool:
         """Whether a map is a projection on variables that d-separate D from the target."""
-        return names is not None and self.open_path(names) is None
+        return names is not None and not self._visited(self.target, dict.fromkeys(self._named(names), 1), 1)[SHIFT]
+
+    def _named(self, names: Sequence[str]) -> set[Variable]:
+        return {node for node in self.dag if node.name in names and node is not SHIFT}
 
     def open_path(self, names: Sequence[str] | None) -> OpenPath | None:
         """A shortest path from D to the target that these variables leave open, if there is one."""
         if names is None:
             return None
-        given = {node for node in self.dag if node.name in names and node is not SHIFT}
+        given = self._named(names)
         opens_collider = given.union(*(nx.ancestors(self.dag, variable) for variable in given))
         queue: deque[tuple[Variable, OpenPath]] = deque([(SHIFT, ("←", SHIFT.name))])
         seen = set()
@@ -69,33 +73,70 @@ class ShiftGraph:
                     queue.append((neighbour, (*path, arrow, neighbour.name)))
         return None
 
-    def separating_subsets(self, observed: Scope) -> Flags:
-        """Which subsets d-separate D from the target, indexed by bit mask, with bit i for `observed[i]`.
+    def requisite(self, given: Scope) -> Scope:
+        """Those of the variables that the target's law given them all depends on, in any mixture of the domains."""
+        visited = self._visited(self.target, dict.fromkeys(given, 1), 1)
+        return tuple(variable for variable in given if visited[variable])
 
-        This is Bayes-ball (Shachter, 1998) for all subsets at once: each node holds the set of subsets under
-        which the ball reaches it, as one integer of 2^d bits.
+    def all_subsets(self, observed: Scope) -> "Separation":
+        """What the graph proves about every subset, indexed by bit mask, with bit i for `observed[i]`."""
+        subsets = np.arange(1 << len(observed), dtype=np.int32)
+        every = (1 << len(subsets)) - 1
+        given = {variable: _packed((subsets & 1 << bit) != 0) for bit, variable in enumerate(observed)}
+        from_target = self._visited(self.target, given | {SHIFT: every}, every)
+        from_shift = self._visited((SHIFT,), given | dict.fromkeys(self.target, every), every)
+
+        def parts(visited: Mapping[Variable, int]) -> NDArray[np.int32]:
+            masks = np.zeros(len(subsets), dtype=np.int32)
+            for bit, variable in enumerate(observed):
+                masks |= _unpacked(visited[variable] & given[variable], len(subsets)).astype(np.int32) << bit
+            return masks
+
+        return Separation(~_unpacked(from_target[SHIFT], len(subsets)), parts(from_target), parts(from_shift))
+
+    def _visited(self, start: Scope, given: Mapping[Variable, int], every: int) -> dict[Variable, int]:
+        """Bayes-ball (Shachter, 1998) for many sets of given variables at once.
+
+        Each of those is a bit. A node holds the bits under which it is given, and those under which the ball came.
         """
-        subsets = np.arange(1 << len(observed))
-        given = dict.fromkeys(self.dag, 0)
-        given |= {variable: _packed((subsets >> bit & 1) == 1) for bit, variable in enumerate(observed)}
         from_parent, from_child = dict.fromkeys(self.dag, 0), dict.fromkeys(self.dag, 0)
-        from_child[SHIFT] = (1 << len(subsets)) - 1
-        pending = deque([SHIFT])
+        from_child |= dict.fromkeys(start, every)
+        pending = deque(start)
         while pending:
             checkpoint()
             node = pending.popleft()
-            down = (from_parent[node] | from_child[node]) & ~given[node]
-            up = (from_child[node] & ~given[node]) | (from_parent[node] & given[node])
+            known = given.get(node, 0)
+            down = (from_parent[node] | from_child[node]) & ~known
+            up = (from_child[node] & ~known) | (from_parent[node] & known)
             for ball, arrivals, neighbours in ((down, from_parent, self.dag.succ), (up, from_child, self.dag.pred)):
-                for neighbour in neighbours[node]:
-                    if ball & ~arrivals[neighbour]:
-                        arrivals[neighbour] |= ball
-                        pending.append(neighbour)
-        reached = 0
-        for variable in self.target:
-            reached |= from_parent[variable] | from_child[variable]
-        packed = np.frombuffer(reached.to_bytes(len(subsets) // 8 + 1, "little"), dtype=np.uint8)
-        return np.asarray(np.unpackbits(packed, count=len(subsets), bitorder="little") == 0)
+                for neighbour in neighbours[node] if ball else ():
+                    if (more := arrivals[neighbour] | ball) != arrivals[neighbour]:
+                        arrivals[neighbour] = more
+                        if neighbour not in pending:
+                            pending.append(neighbour)
+        return {node: from_parent[node] | from_child[node] for node in self.dag}
+
+
+class Separation(NamedTuple):
+    """For each subset S: whether it d-separates D from Y, and two parts of it.
+
+    The rest of S is d-separated from Y given the `requisite` part and D, and from D given the `shifting` part and Y.
+    So S is invariant if the first part is, or if the second part is in distribution.
+    """
+
+    separates: Flags
+    requisite: NDArray[np.int32]
+    shifting: NDArray[np.int32]
+
+    @staticmethod
+    def unknown(variables: int) -> "Separation":
+        masks = np.arange(1 << variables, dtype=np.int32)
+        return Separation(np.zeros(len(masks), dtype=bool), masks, masks)
+
+
+def _unpacked(bits: int, count: int) -> Flags:
+    packed = np.frombuffer(bits.to_bytes((count + 7) // 8, "little"), dtype=np.uint8)
+    return np.unpackbits(packed, count=count, bitorder="little").view(bool)
 
 
 def _packed(flags: Flags) -> int:

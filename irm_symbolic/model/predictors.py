@@ -9,7 +9,7 @@ import numpy as np
 from irm_symbolic.budget import checkpoint
 from irm_symbolic.exact.rationals import Array
 from irm_symbolic.model.maps import narrowed, numbered, renumbered
-from irm_symbolic.model.variables import Indices, Scope, lifted, shape
+from irm_symbolic.model.variables import Flags, Indices, Scope, lifted, shape
 from irm_symbolic.symbols.elements import as_written, in_lowest_terms
 from irm_symbolic.symbols.traces import Element, ratio
 
@@ -50,14 +50,18 @@ class Predictor:
         return self.scope, self.choices.tobytes(), as_written(self.acts)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Predictor) and self._key == other._key
+        return type(other) is Predictor and self._key == other._key
 
     def __hash__(self) -> int:
         return hash(self._key[:2])
 
     @property
+    def free(self) -> Flags:
+        return np.asarray(self.choices == FREE)
+
+    @property
     def free_points(self) -> int:
-        return int(np.count_nonzero(self.choices == FREE))
+        return int(np.count_nonzero(self.free))
 
     def choices_over(self, wider: Scope) -> Indices:
         return lifted(self.choices, self.scope, wider)
@@ -92,6 +96,8 @@ class Predictor:
     def seen_through(self, scope: Scope) -> "Predictor":
         """The same acts as a function of a determining scope, which may leave fewer points free."""
         dropped = tuple(axis for axis, variable in enumerate(self.scope) if variable not in scope)
+        if not dropped:
+            return self
         choices = self.choices.reshape(shape(self.scope)).max(dropped).reshape(-1)
         return Predictor._canonical(tuple(v for v in self.scope if v in scope), choices, self.acts)
 

@@ -1,6 +1,7 @@
 """Finite variables, and the product spaces that they span."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product, repeat
 from dataclasses import dataclass
 from functools import cached_property
 from math import prod
@@ -77,7 +78,7 @@ def names(scope: Iterable[Variable]) -> tuple[str, ...]:
 
 
 def shape(scope: Iterable[Variable]) -> tuple[int, ...]:
-    return tuple(len(variable) for variable in scope)
+    return tuple([len(variable.values) for variable in scope])
 
 
 def size(scope: Iterable[Variable]) -> int:
@@ -96,6 +97,12 @@ def assignment(scope: Scope, point: int) -> Assignment:
     return dict(zip(names(scope), map(str, values_at(scope, point)), strict=True))
 
 
+def assignments(scope: Scope) -> Iterator[Assignment]:
+    """Those of all the points, in order."""
+    texts = product(*(map(str, variable.values) for variable in scope))
+    return map(dict, map(zip, repeat(names(scope)), texts))
+
+
 def label(scope: Scope, point: int) -> str:
     """The values at a point without their names, as a table's row is keyed."""
     return ", ".join(map(str, values_at(scope, point)))
@@ -108,7 +115,7 @@ def spelled_out(values: Assignment) -> str:
 def aligned(array: NDArray[np.generic], axes: Sequence[Variable], wider: Sequence[Variable]) -> NDArray[np.generic]:
     """An array with an axis for each of `axes`, arranged to broadcast against one over `wider`."""
     order = [axes.index(variable) for variable in wider if variable in axes]
-    return array.transpose(order).reshape([len(variable) if variable in axes else 1 for variable in wider])
+    return array.transpose(order).reshape([len(variable.values) if variable in axes else 1 for variable in wider])
 
 
 def lifted(function: Indices, scope: Scope, wider: Scope) -> Indices:

@@ -1,6 +1,7 @@
 """Results as JSON documents. The shapes are published in the schemas beside this file."""
 
 from collections.abc import Mapping
+from itertools import islice
 
 from irm_symbolic import limits
 from irm_symbolic.analysis.results import Analysis, Conditionals, Method
@@ -26,7 +27,7 @@ from irm_symbolic.model.findings import (
 from irm_symbolic.model.linear import AffineMap, AffinePredictor, Regression
 from irm_symbolic.model.maps import FeatureMap, Partition
 from irm_symbolic.model.scenario import AllMaps, LinearGrid, NamedMaps, Scenario, Stable, Subsets, Vary
-from irm_symbolic.model.variables import assignment, names
+from irm_symbolic.model.variables import assignment, assignments, names, size
 from irm_symbolic.report.gaussian_documents import affine_tree, regression_tree
 from irm_symbolic.report.numbers import Quantity, quantity
 from irm_symbolic.report.trees import Tree, shared
@@ -192,13 +193,12 @@ def _predictor(predictor: AnyPredictor, analysis: Analysis) -> Tree:
     if isinstance(predictor, AffinePredictor):
         return affine_tree(predictor, analysis.axes)
     rows = []
-    for point in range(min(len(predictor.choices), limits.LISTED_ROWS)):
+    for point, given in enumerate(islice(assignments(predictor.scope), limits.LISTED_ROWS)):
         act = predictor.act(point)
-        prediction = act and _numbers(dict(zip(analysis.axes, act, strict=True)))
-        rows.append({"given": assignment(predictor.scope, point), "prediction": prediction})
+        rows.append({"given": given, "prediction": act and _numbers(dict(zip(analysis.axes, act, strict=True)))})
     return {
         "variables": names(predictor.scope),
-        "points": len(predictor.choices),
+        "points": size(predictor.scope),
         "free": predictor.free_points,
         "rows": rows,
     }

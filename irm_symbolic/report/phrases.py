@@ -19,9 +19,9 @@ from irm_symbolic.model.findings import (
     WorstCase,
 )
 from irm_symbolic.model.linear import AffinePredictor
-from irm_symbolic.model.predictors import FREE, Predictor
+from irm_symbolic.model.predictors import Predictor
 from irm_symbolic.model.scenario import AllMaps, LinearGrid, NamedMaps, Scenario, Stable, Subsets, Vary
-from irm_symbolic.model.variables import Assignment, assignment, names
+from irm_symbolic.model.variables import Assignment, assignment, names, size
 from irm_symbolic.report import affine_phrases
 from irm_symbolic.report.affine_phrases import bracketed
 from irm_symbolic.report.numbers import brief, in_full
@@ -176,7 +176,7 @@ def predictor(function: AnyPredictor, analysis: Analysis) -> str:
 
 def _table(function: Predictor, analysis: Analysis) -> str:
     """Its values at the first few points. A law on two labels is given by its second probability."""
-    scope, points, axes = function.scope, len(function.choices), analysis.axes
+    scope, points, axes = function.scope, size(function.scope), analysis.axes
     if len(scope) > 3 or len(axes) > 4:
         return f"a table over {counted(points, 'point')} of {braced(names(scope))}" if scope else "a constant"
     is_coin = analysis.loss == "cross-entropy" and len(axes) == 2
@@ -192,5 +192,5 @@ def _table(function: Predictor, analysis: Analysis) -> str:
     shown = points if points * len(scope) <= 4 else 2 if len(scope) <= 2 else 1
     rest = f", … ({points:,} points)" if points > shown else ""
     order = "" if is_coin or len(axes) == 1 else f", in the order {bracketed(axes)}"
-    decided_first = (function.choices == FREE).argsort(kind="stable")
+    decided_first = function.free.argsort(kind="stable")
     return ", ".join(map(at, sorted(decided_first[:shown].tolist()))) + rest + order

@@ -13,7 +13,7 @@ _INDIVISIBLE = ("predictor", "worst_domain", "witness")
 def plain(node: Any) -> Any:
     """The tree in JSON's own types."""
     if isinstance(node, dict):
-        return {key: plain(value) for key, value in node.items()}
+        return {key: value if isinstance(value, str) else plain(value) for key, value in node.items()}
     if isinstance(node, list | tuple):
         return [plain(item) for item in node]
     return node.to_dict() if isinstance(node, Quantity) else node.text() if isinstance(node, Region) else node

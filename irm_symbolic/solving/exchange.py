@@ -16,12 +16,13 @@ from flint import fmpq
 
 from irm_symbolic.budget import checkpoint
 from irm_symbolic.exact.convexity import Separated, zero_mixture
+from irm_symbolic.exact.floats import Floats
 from irm_symbolic.exact.rationals import Array, from_float, over_common_denominator, simplest_between
 from irm_symbolic.exact.reals import INFINITY, Bounds, Real, compare
 from irm_symbolic.exact.smt import UndecidedError
 from irm_symbolic.exact.sums import Sum
 from irm_symbolic.model.findings import F, Minimum
-from irm_symbolic.solving.games import Floats, Game
+from irm_symbolic.solving.games import Game
 from irm_symbolic.solving.peaks import is_bayes_at_algebraic_peaks, is_bayes_wherever_the_peak_is
 from irm_symbolic.solving.sites import Site, Sites
 from irm_symbolic.solving.tables import Joint, mixed

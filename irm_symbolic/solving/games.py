@@ -2,17 +2,16 @@
 
 from abc import ABC, abstractmethod
 from contextlib import suppress
-from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from irm_symbolic.budget import checkpoint
+from irm_symbolic.exact.floats import Floats
 
-Floats: TypeAlias = NDArray[np.float64]
 TINY = 1e-300
 _NEWTON_STEPS = 25
 _NOISE = 1e-14
+_MODELS, _CLOSE = 12, 1e-11
 
 
 class Game(ABC):
@@ -46,6 +45,18 @@ class Game(ABC):
                     path.append(self._centred(path[-1], barrier))
             return min(reversed(path), key=lambda weights: max(self.regret(weights), _NOISE))
 
+    def least_favourable_in_few_steps(self) -> Floats:
+        """Where the risks are costly: solve the game's quadratic model, move there, and repeat."""
+        weights: Floats = np.full(self.domains, 1 / self.domains)
+        with np.errstate(all="ignore"):
+            for _ in range(_MODELS):
+                risks = self.risks(weights)
+                if risks.max() - weights @ risks < _CLOSE:
+                    return weights
+                step = _Model(risks, self.curvature(weights) / np.outer(weights, weights)).least_favourable() - weights
+                weights = weights + step * (1 - min(abs(step).max() ** 2, 0.2))  # Far from the end, stop short.
+        return self.least_favourable()
+
     def _centred(self, weights: Floats, barrier: float) -> Floats:
         for _ in range(_NEWTON_STEPS):
             checkpoint()
@@ -74,3 +85,16 @@ class Game(ABC):
             length /= 2
         moved = weights * (1 + length * step)
         return moved / moved.sum(), float(gradient @ step)
+
+
+class _Model(Game):
+    """A game to second order around some weights. Its Hessian takes those to zero, as scaling them moves no risk."""
+
+    def __init__(self, risks: Floats, hessian: Floats) -> None:
+        self.domains, self.start, self.hessian = len(risks), risks, hessian
+
+    def risks(self, weights: Floats) -> Floats:
+        return self.start - self.hessian @ weights
+
+    def curvature(self, weights: Floats) -> Floats:
+        return np.asarray(self.hessian * np.outer(weights, weights))

@@ -68,6 +68,9 @@ class Predictions(ABC, Generic[F]):
     def risk(self, predictor: F, joint: Joint) -> Real:
         """For a table over the predictor's own scope."""
 
+    def risk_in(self, predictor: F, domain: Source) -> Real:
+        return self.risk(predictor, domain[self.scope_of(predictor)])
+
     def risk_on_whole(self, predictor: F, joint: Joint) -> Real:
         return self.risk(predictor, joint)
 

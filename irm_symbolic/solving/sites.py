@@ -37,6 +37,12 @@ class Sites(Generic[F]):
         self._suprema: dict[F, Supremum[Source | Peak]] = {}
         self._effort = THOROUGH
 
+    def among(self, predictions: Predictions[F]) -> "Sites[F]":
+        """The same domains for a search among other predictors. The two share the suprema that they find."""
+        other = Sites(predictions, self.listed, self.parametric)
+        other._suprema = self._suprema
+        return other
+
     def joint(self, site: Site, scope: Scope) -> Joint | None:
         if isinstance(site, Source):
             return site[scope]
@@ -44,6 +50,8 @@ class Sites(Generic[F]):
         return self.parametric.joint(scope).at(site)
 
     def risk(self, predictor: F, site: Site) -> Real:
+        if isinstance(site, Source):
+            return self.predictions.risk_in(predictor, site)
         joint = self.joint(site, self.predictions.scope_of(predictor))
         if joint is None:
             raise UndecidedError
@@ -67,7 +75,8 @@ class Sites(Generic[F]):
             yield
         finally:
             self._effort = THOROUGH
-            self._suprema = {f: s for f, s in self._suprema.items() if f in known or not isinstance(s.value, Bounds)}
+            for loose in [f for f, s in self._suprema.items() if f not in known and isinstance(s.value, Bounds)]:
+                del self._suprema[loose]
 
     def worst_case(self, predictor: F) -> WorstCase:
         worst = self.supremum(predictor)

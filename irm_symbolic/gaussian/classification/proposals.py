@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from irm_symbolic.budget import checkpoint
+from irm_symbolic.exact.floats import Floats
 from irm_symbolic.exact.rationals import Array
 from irm_symbolic.exact.sums import Sum
 from irm_symbolic.model.scenario import LossName
-from irm_symbolic.solving.games import TINY, Floats
+from irm_symbolic.solving.games import TINY
 
 _NEWTON_STEPS = 300
 _NODES = 20_001

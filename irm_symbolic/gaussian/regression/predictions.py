@@ -7,10 +7,11 @@ from math import isqrt, lcm
 import numpy as np
 from flint import fmpq
 
+from irm_symbolic.exact.floats import Floats
 from irm_symbolic.exact.rationals import Array, objects
 from irm_symbolic.exact.reals import INFINITY, Real
 from irm_symbolic.model.linear import AffinePredictor
-from irm_symbolic.solving.games import Floats, Game
+from irm_symbolic.solving.games import Game
 from irm_symbolic.solving.models import Predictions
 from irm_symbolic.solving.tables import Joint, pooled
 from irm_symbolic.symbols.elements import in_common

@@ -1,0 +1,90 @@
+"""Seeded scenarios for the benchmarks, as documents."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise, product
+from pathlib import Path
+from random import Random
+from typing import Any, TypeAlias
+
+from irm_symbolic.errors import Place
+from irm_symbolic.formats.bif import read_bif
+
+Document: TypeAlias = dict[str, Any]
+DOMAINS = ("a", "b", "c")
+ALARM = Path(__file__).parents[2] / "shared/data/alarm.bif"
+FINDINGS = ("HISTORY", "CVP", "PCWP", "HRBP", "HREKG", "HRSAT", "TPR", "EXPCO2", "FIO2", "SAO2", "PAP", "BP")
+
+
+def binary(features: int, seed: int, shifts: int = 3) -> Document:
+    """Chances are in hundredths."""
+
+    def table(random: Random, parents: Sequence[str]) -> Document:
+        rows = {", ".join(key): [random.randint(1, 99) / 100, "rest"] for key in product("01", repeat=len(parents))}
+        return {"values": [0, 1]} | ({"given": parents, "table": rows} if parents else {"table": rows[""]})
+
+    return _network(features, seed, shifts, table)
+
+
+def gaussian(features: int, seed: int, shifts: int = 3) -> Document:
+    """Slopes, means and variances are in tenths."""
+
+    def equation(random: Random, parents: Sequence[str]) -> str:
+        slopes = "".join(f"{random.choice([-1, 1]) * random.randint(1, 15) / 10}*{name} + " for name in parents)
+        return f"{slopes}normal({random.randint(-9, 9) / 10}, var={random.randint(1, 20) / 10})"
+
+    return _network(features, seed, shifts, equation)
+
+
+def _network(features: int, seed: int, shifts: int, draw: Callable[[Random, Sequence[str]], object]) -> Document:
+    """Y is in the middle, and has a parent and a child. Each domain draws anew that child and `shifts` − 1 others."""
+    random, middle = Random(seed), features // 2
+    order = [f"X{k}" for k in range(features)]
+    order.insert(middle, "Y")
+    parents = {name: random.sample(order[:k], min(k, random.randint(1, 3))) for k, name in enumerate(order)}
+    child = random.choice(order[middle + 1 :])
+    parents[child] = list(dict.fromkeys(["Y", *parents[child]]))[:3]
+    moved = [child, *random.sample([name for name in order if name not in ("Y", child)], shifts - 1)]
+    model = {name: draw(random, parents[name]) for name in order}
+    train = {domain: {name: draw(random, parents[name]) for name in moved} for domain in DOMAINS}
+    return {"target": "Y", "model": model, "train": train}
+
+
+def cancelling(features: int, seed: int) -> Document:
+    """The domain moves a cause of Y, whose two paths to Y cancel. The graph proves nothing unless that is given."""
+    document = binary(features - 3, seed)
+    causes = {"A": "bernoulli(p)", "B": "xor(A, bernoulli(1/4))", "C": "xor(A, bernoulli(1/4))"}
+    document["model"] |= causes | {"Y": "bernoulli(1/2 + (B - C)/4)"}
+    return document | {"train": {domain: {"p": f"1/{k}"} for k, domain in enumerate(DOMAINS, 2)}}
+
+
+def points(count: int, seed: int, identical: bool = False) -> Document:
+    """One variable with so many values and a binary Y, in two domains, with chances in millionths."""
+    random = Random(seed)
+
+    def domain() -> Document:
+        cuts = [0, *sorted(random.sample(range(1, 10**6), count - 1)), 10**6]
+        masses = [f"{high - low}e-6" for low, high in pairwise(cuts)]
+        rows = {str(x): [f"{random.randrange(1, 10**6)}e-6", "rest"] for x in range(count)}
+        return {
+            "X": {"values": list(range(count)), "table": masses},
+            "Y": {"values": [0, 1], "given": "X", "table": rows},
+        }
+
+    return {"target": "Y", "features": "all", "model": domain(), "train": {"a": {}, "b": {} if identical else domain()}}
+
+
+def alarm(seed: int) -> Document:
+    """Twelve findings predict left ventricular failure. Two domains draw anew the tables of three variables."""
+    random, definitions = Random(seed), read_bif(ALARM, Place("alarm")).definitions
+
+    def table(name: str) -> Document:
+        own = definitions[name]
+        keys = product(*(definitions[parent].values or () for parent in own.given))
+        rows = {
+            ", ".join(key): [*(random.randint(1, 30) / 100 for _ in (own.values or ())[1:]), "rest"] for key in keys
+        }
+        return {"given": own.given, "table": rows} if own.given else {"table": rows[""]}
+
+    moved = ("HYPOVOLEMIA", "HISTORY", "INSUFFANESTH")
+    train = {"a": {}, **{domain: {name: table(name) for name in moved} for domain in DOMAINS[1:]}}
+    return {"network": str(ALARM), "target": "LVFAILURE", "observed": FINDINGS, "train": train}
