@@ -86,7 +86,7 @@ FAULTS = {
     "alias bomb": (f"k0: &k0 [{', '.join('a' * 10)}]\n" + ALIASES[: ALIASES.index("k6")], "aliases expanded", "fewer"),
     "fine grid": (with_z("'choice(grid(0, 1, 10^9))'"), "points", "limit"),
     "many matrices": (many(12, "X") + "features: {linear: {grid: [-1, 0, 1]}}\n", "1,594,323 rows", "smaller grid"),
-    "many points": (many(4, "X") + "features: all\n", "32 points", "`subsets`"),
+    "many points": (many(5, "X") + "features: all\n", "64 points", "`subsets`"),
 }
 ELSEWHERE = {
     "no target": (scenario(target=None), "no `target`", "target: Y"),

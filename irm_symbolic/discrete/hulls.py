@@ -1,7 +1,7 @@
 """A set of listed domains, with or without a parameter box. The training domains are one."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache, cached_property, reduce
+from functools import cached_property, reduce
 from itertools import chain
 
 import numpy as np
@@ -63,17 +63,17 @@ class Hull(DomainSet):
         """
         observed = self.task.family.observed
         separation = self.graph.all_subsets(observed) if self.graph else Separation.unknown(len(observed))
-        invariant, parts = separation.separates[masks], separation.requisite[masks]
         is_positive = all(marginals.is_positive(observed) for marginals in self.listed) and not self.parametric
-        tested = parts.astype(np.intp) if is_positive else masks
-        cores = separation.shifting[parts] if self.task.notion == "distribution" else parts
+        invariant = separation.separates[masks]
+        tested = separation.requisite[masks].astype(np.intp) if is_positive else masks
         doubtful = np.flatnonzero(~invariant)
         samples = self.parametric.samples() if self.parametric else ()
         doubtful = doubtful[survivors(self.task, chain(self.listed, samples), tested[doubtful])]
-        is_invariant = cache(lambda mask: self.varying_cell(Projection(self.task.subset(mask))) is None)
-        growing = zip(cores[doubtful].tolist(), parts[doubtful].tolist(), tested[doubtful].tolist(), strict=True)
-        invariant[doubtful] = [any(map(is_invariant, subsets)) for subsets in growing]
+        invariant[doubtful] = separation.settled(tested[doubtful], self._is_invariant_on, self.task.notion != "mean")
         return invariant
+
+    def _is_invariant_on(self, mask: int) -> bool:
+        return self.is_invariant(Projection(self.task.subset(mask)))
 
     def probes(self, scope: Scope, cell: Flags) -> Iterator[tuple[Member, Array]]:
         for sites in (self.listed, sample_points(self.parametric.box) if self.parametric else ()):

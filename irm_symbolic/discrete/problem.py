@@ -112,8 +112,8 @@ class FiniteProblem:
                 return ExplicitMaps(self.training, self.domains, lambda: list(map(Projection, scopes)))
             case Subsets(max_size=max_size):
                 return Projections(self.training, self.domains, max_size)
-            case AllMaps(max_values=max_values):
-                return Partitions(self.training, self.domains, max_values)
+            case AllMaps() as spec:
+                return Partitions(self.training, self.domains, spec)
             case NamedMaps(maps=named):
                 maps = [formulas.feature_map(name, components, self.family) for name, components in named.items()]
                 return ExplicitMaps(self.training, self.domains, lambda: maps)

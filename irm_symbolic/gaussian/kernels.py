@@ -16,7 +16,7 @@ from irm_symbolic.model.affine import Affine
 from irm_symbolic.model.findings import ListedDomain, Member, NormalDomain
 from irm_symbolic.model.gaussians import GaussianDomain
 from irm_symbolic.model.linear import AffineMap, Regression
-from irm_symbolic.model.variables import names
+from irm_symbolic.model.variables import Flags, Indices, names
 from irm_symbolic.symbols.elements import all_zero
 from irm_symbolic.symbols.matrices import identity, kernel, product, zeros
 
@@ -39,7 +39,14 @@ class StableSet(DomainSet):
         else:
             uses_others = bool(set(feature.chosen) & set(self.others))
             lost = np.delete(self.best.weights[1:], feature.chosen, axis=0)
-        return (not uses_others or (self.noise is not None and all_zero(self.noise.flat))) and all_zero(lost.flat)
+        return (not uses_others or self._is_noiseless()) and all_zero(lost.flat)
+
+    def invariant_subsets(self, masks: Indices) -> Flags:
+        forbidden = 0 if self._is_noiseless() else sum(1 << k for k in self.others)
+        return np.asarray((masks & forbidden == 0) & (self.best.mask & ~masks == 0))
+
+    def _is_noiseless(self) -> bool:
+        return self.noise is not None and all_zero(self.noise.flat)
 
     def probes(self) -> Iterator[tuple[Member, Array]]:
         yield from self.listed.probes()

@@ -1,7 +1,6 @@
 """What Gaussian scenarios share, whatever their target: the candidates, invariance and the paper's conditions."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -13,27 +12,19 @@ from irm_symbolic.gaussian.boxes import GaussianBox
 from irm_symbolic.gaussian.formulas import affine_predictor, candidate_maps
 from irm_symbolic.gaussian.kernels import StableSet
 from irm_symbolic.gaussian.moments import Moments
-from irm_symbolic.gaussian.sets import Hull
+from irm_symbolic.gaussian.sets import Hull, Training
+from irm_symbolic.gaussian.subsets import Projections
 from irm_symbolic.gaussian.systems import Task
-from irm_symbolic.model.findings import Condition, Grade, Invariances, Minimiser, Minimisers, WorstCase
+from irm_symbolic.model.findings import Condition, Grade, Invariances, Minimisers, WorstCase
 from irm_symbolic.model.gaussians import gaussian_family_of
 from irm_symbolic.model.linear import AffineMap, AffinePredictor
-from irm_symbolic.model.scenario import Scenario, Stable, Vary
-from irm_symbolic.solving.candidates import ExplicitMaps, map_set, sorted_by_invariance
+from irm_symbolic.model.scenario import Scenario, Stable, Subsets, Vary
+from irm_symbolic.solving.candidates import ExplicitMaps
 from irm_symbolic.solving.tables import Joint
 from irm_symbolic.symbols.matrices import rank
 from irm_symbolic.symbols.traces import Field
 
 _NOT_APPLICABLE = Condition(None, "not-applicable")
-
-
-class Training(Hull, ABC):
-    @abstractmethod
-    def best_of(self, features: Sequence[AffineMap]) -> list[Minimiser[AffinePredictor]]:
-        """The maps of least training risk, with all ties."""
-
-    @abstractmethod
-    def risk(self, predictor: AffinePredictor) -> Real: ...
 
 
 class GaussianProblem(ABC):
@@ -45,7 +36,8 @@ class GaussianProblem(ABC):
         limits.enforce(size, limits.GAUSSIAN_OBSERVED, family.place, "X and Y have {} variables", fix)
         self.task = Task(family, scenario.invariance == "distribution" or bool(family.classes), field)
         self.axes = self.mean_axes = scenario.target
-        self._maps = candidate_maps(scenario)
+        is_screened = isinstance(scenario.features, Subsets) and len(family.observed) <= limits.GAUSSIAN_SCREENED
+        self._maps = None if is_screened and not scenario.symbols else candidate_maps(scenario)
 
     def prepare(self) -> None:
         _ = self.candidates, self.predictors
@@ -64,7 +56,10 @@ class GaussianProblem(ABC):
         return StableSet(listed, task.projection(spec.variables), spec.place) if isinstance(spec, Stable) else listed
 
     @cached_property
-    def candidates(self) -> ExplicitMaps[AffineMap, AffinePredictor]:
+    def candidates(self) -> ExplicitMaps[AffineMap, AffinePredictor] | Projections:
+        if self._maps is None:
+            assert isinstance(self.scenario.features, Subsets)
+            return Projections(self.training, self.domains, self.scenario.features.max_size)
         return ExplicitMaps(self.training, self.domains, self._maps)
 
     @cached_property
@@ -105,7 +100,7 @@ class GaussianProblem(ABC):
         if found.train.maps or not self.task.whole_law or self.task.family.classes:
             return found
         by_mean = Hull(replace(self.task, whole_law=False), self.training.listed)
-        return replace(found, by_mean=map_set(sorted_by_invariance(self.candidates.maps, by_mean)[0]))
+        return replace(found, by_mean=self.candidates.invariant_in(by_mean))
 
     def bilevel(self) -> Minimisers[AffinePredictor] | None:
         return self.candidates.minimisers()

@@ -6,19 +6,20 @@ from functools import cached_property
 
 import numpy as np
 
+from irm_symbolic.budget import checkpoint
 from irm_symbolic.exact.rationals import Array
+from irm_symbolic.exact.reals import Real
 from irm_symbolic.exact.smt import UndecidedError
 from irm_symbolic.gaussian.boxes import GaussianBox
 from irm_symbolic.gaussian.moments import Moments
+from irm_symbolic.gaussian.screens import refuted_subsets
 from irm_symbolic.gaussian.systems import PRIME, Task
-from irm_symbolic.model.findings import ListedDomain, Member, Reason, RegressionConflict
-from irm_symbolic.model.graphs import ShiftGraph
-from irm_symbolic.model.linear import AffineMap
-from irm_symbolic.model.variables import Flags
+from irm_symbolic.model.findings import ListedDomain, Member, Minimiser, Reason, RegressionConflict
+from irm_symbolic.model.graphs import Separation, ShiftGraph
+from irm_symbolic.model.linear import AffineMap, AffinePredictor
+from irm_symbolic.model.variables import Flags, Indices
 from irm_symbolic.symbols.elements import all_zero
 from irm_symbolic.symbols.matrices import solve
-
-_ALL_SUBSETS_AT_ONCE = 16
 
 
 class DomainSet(ABC):
@@ -82,15 +83,20 @@ class Hull(DomainSet):
         yield from ((ListedDomain(moments.name), moments.table) for moments in self.listed)
         yield from self.box.probes() if self.box else ()
 
-    def _is_separated(self, feature: AffineMap) -> bool:
-        if self.graph and feature.chosen is not None and len(feature.inputs) <= _ALL_SUBSETS_AT_ONCE:
-            return bool(self._separating[sum(1 << k for k in feature.chosen)])
-        return self.graph is not None and self.graph.separates(feature.variables)
+    def invariant_subsets(self, masks: Indices) -> Flags:
+        observed = self.task.family.observed
+        separation = self.graph.all_subsets(observed) if self.graph else Separation.unknown(len(observed))
+        invariant = separation.separates[masks]
+        doubtful = ~invariant & ~refuted_subsets(self.task, self.generators)[masks]
+        invariant[doubtful] = separation.settled(masks[doubtful], self._is_invariant_on, self.task.whole_law)
+        return invariant
 
-    @cached_property
-    def _separating(self) -> Flags:
-        assert self.graph
-        return self.graph.all_subsets(self.task.family.observed).separates
+    def _is_invariant_on(self, mask: int) -> bool:
+        checkpoint()
+        return self.is_invariant(self.task.subset(mask))
+
+    def _is_separated(self, feature: AffineMap) -> bool:
+        return self.graph is not None and self.graph.separates(feature.variables)
 
     @cached_property
     def _remainders(self) -> list[Array]:
@@ -108,3 +114,12 @@ class Hull(DomainSet):
         without_priors = Task(self.task.family, False, self.field)
         is_shared = without_priors.common(map(feature.applied, self.generators)) is not None
         return not is_shared and solve(slopes[:, :-1], slopes[:, -1:]) is not None
+
+
+class Training(Hull, ABC):
+    @abstractmethod
+    def best_of(self, features: Sequence[AffineMap]) -> list[Minimiser[AffinePredictor]]:
+        """The maps of least training risk, with all ties."""
+
+    @abstractmethod
+    def risk(self, predictor: AffinePredictor) -> Real: ...

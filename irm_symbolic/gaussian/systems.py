@@ -39,6 +39,9 @@ class Task:
     def projection(self, variables: Sequence[str]) -> AffineMap:
         return AffineMap.projection(self.inputs, [k for k, name in enumerate(self.inputs) if name in variables])
 
+    def subset(self, mask: int) -> AffineMap:
+        return AffineMap.projection(self.inputs, [k for k in range(len(self.inputs)) if mask >> k & 1])
+
     def system(self, table: Array) -> tuple[Array, Array]:
         """The matrix and the right side, for a table of (1, Φ(X), Y)."""
         size = len(table) - self.outputs

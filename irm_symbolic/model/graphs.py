@@ -1,8 +1,9 @@
 """The graph of a set of domains, with one more node D that points at every mechanism that shifts."""
 
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import networkx as nx
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from irm_symbolic.budget import checkpoint
-from irm_symbolic.model.variables import Flags, Scope, Variable
+from irm_symbolic.model.variables import Flags, Indices, Scope, Variable
 
 SHIFT = Variable("D", ())
 OpenPath: TypeAlias = tuple[str, ...]
@@ -127,6 +128,12 @@ class Separation(NamedTuple):
     separates: Flags
     requisite: NDArray[np.int32]
     shifting: NDArray[np.int32]
+
+    def settled(self, masks: Indices, is_invariant: Callable[[int], bool], whole_law: bool) -> list[bool]:
+        """Which subsets are invariant. Many share their parts, so those are asked first."""
+        parts, known = self.requisite[masks], cache(is_invariant)
+        growing = np.stack([self.shifting[parts] if whole_law else parts, parts, masks], axis=1)
+        return [any(map(known, subsets)) for subsets in growing.tolist()]
 
     @staticmethod
     def unknown(variables: int) -> "Separation":

@@ -107,6 +107,11 @@ class AffinePredictor:
         return int(self.free.shape[1])
 
     @property
+    def mask(self) -> int:
+        """A bit for each input whose slope is not zero."""
+        return sum(1 << k for k, slopes in enumerate(self.weights[1:]) if not plainly_zero(slopes))
+
+    @property
     def numeric_odds(self) -> fmpq:
         assert isinstance(self.odds, fmpq)
         return self.odds

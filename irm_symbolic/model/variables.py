@@ -1,9 +1,9 @@
 """Finite variables, and the product spaces that they span."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import product, repeat
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product, repeat
 from math import prod
 from typing import TypeAlias
 

@@ -106,10 +106,13 @@ class ExplicitMaps(Candidates[M, F]):
     def invariances(self) -> Invariances:
         train, rejected = self.in_training
         true, spurious = (train, []) if self.domains is self.training else sorted_by_invariance(train, self.domains)
-        return self._explained(len(self.maps), map_set(train), map_set(true), spurious, rejected)
+        return self._explained(len(self.maps), _map_set(train), _map_set(true), spurious, rejected)
 
     def minimisers(self) -> Minimisers[F] | None:
         return self._best_of(self.in_training[0])
+
+    def invariant_in(self, domains: Domains) -> MapSet:
+        return _map_set(sorted_by_invariance(self.maps, domains)[0])
 
     def members(self) -> Sequence[M]:
         return self.maps
@@ -122,7 +125,7 @@ class ExplicitMaps(Candidates[M, F]):
         return any(projection.factors_through(feature) for feature in alike)
 
 
-def map_set(maps: Sequence[M]) -> MapSet:
+def _map_set(maps: Sequence[M]) -> MapSet:
     return MapSet(len(maps), listed(maps))
 
 

@@ -1,49 +1,32 @@
 """All the invariant cells of a small X, as bit masks of its points."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from flint import fmpz_mat
 from numpy.typing import NDArray
 
+from irm_symbolic import limits
 from irm_symbolic.budget import checkpoint
+from irm_symbolic.discrete.candidates.families import Cells, EveryCell, ListedCells
 from irm_symbolic.discrete.spans import is_refuted, off_line, on_one_line, sketch
+from irm_symbolic.errors import Place
 from irm_symbolic.exact.rationals import Array
-from irm_symbolic.model.variables import Flags, Indices
 from irm_symbolic.symbols.elements import all_zero
 
 _LOW_POINTS = 14
+_FEWER = "Merge some of the points on which the domains agree, or use `subsets`, `maps` or `linear`."
 
 
-@dataclass(frozen=True, eq=False)
-class Cells:
-    """The non-empty invariant cells within `support`, sorted. No domain reaches the other points.
-
-    Such a point can join any cell, so a cell is invariant iff its part in the support is.
-    """
-
-    support: int
-    masks: Indices
-
-    def contains(self, masks: Indices) -> Flags:
-        parts = masks & self.support
-        known = np.insert(self.masks, 0, 0)
-        return np.asarray(known[np.searchsorted(known, parts, side="right") - 1] == parts)
-
-    def within(self, parts: Sequence[int]) -> "Cells":
-        """Those that lie inside one of the parts."""
-        return Cells(self.support, self.masks[np.any([self.masks & ~part == 0 for part in parts], axis=0)])
-
-
-def invariant_cells(generators: Sequence[Array]) -> Cells:
+def invariant_cells(generators: Sequence[Array], place: Place) -> Cells:
     """Screen every cell modulo 2⁶⁴, in blocks, and test the survivors exactly."""
     vectors = np.stack(_independent(generators))
     points = np.flatnonzero((vectors != 0).any((0, 2)))
     vectors, bits = vectors[:, points], 1 << points
+    support = int(bits.sum())
     if len(vectors) == 1 or fmpz_mat(vectors.reshape(-1, vectors.shape[2]).tolist()).rank() == 1:
-        return Cells(int(bits.sum()), _subset_sums(bits)[1:])
+        return EveryCell(support, (support,))
     words = sketch(list(vectors))
     vectors = vectors.astype(np.int64) if abs(vectors).sum(1).max() < 2**31 else vectors
     vectors = vectors.transpose(0, 2, 1)
@@ -51,14 +34,16 @@ def invariant_cells(generators: Sequence[Array]) -> Cells:
         [_subset_sums(array[..., half]) for array in (bits, words, vectors)]
         for half in (slice(_LOW_POINTS), slice(_LOW_POINTS, None))
     )
-    found = []
+    found, count = [], 0
     for block, mask in enumerate(high[0]):
         checkpoint()
         survivors = np.flatnonzero(~is_refuted(low[1] + high[1][:, [block]]))
         if len(survivors):
             sums = low[2][..., survivors] + high[2][..., [block]]
             found.append(mask | low[0][survivors[~off_line(sums.transpose(0, 2, 1))]])
-    return Cells(int(bits.sum()), np.concatenate(found)[1:])
+            count += len(found[-1])
+            limits.enforce(count, limits.INVARIANT_CELLS, place, "{} cells or more are invariant, but not all", _FEWER)
+    return ListedCells(support, np.concatenate(found)[1:])
 
 
 def cells_by_formula(generators: Sequence[Array]) -> Cells:
@@ -67,7 +52,7 @@ def cells_by_formula(generators: Sequence[Array]) -> Cells:
     points = [point for point in range(vectors.shape[2]) if not all_zero(vectors[..., point].flat)]
     masks, sums = _subset_sums(1 << np.array(points)), _subset_sums(vectors[..., points])
     invariant = [cell for cell in range(1, len(masks)) if on_one_line(sums[:, np.newaxis, :, cell])]
-    return Cells(int(masks[-1]), masks[invariant])
+    return ListedCells(int(masks[-1]), masks[invariant])
 
 
 def _independent(generators: Sequence[Array]) -> list[Array]:

@@ -2,13 +2,15 @@
 
 import math
 from functools import cache
+from itertools import combinations
 from typing import TypeAlias
 
 import numpy as np
+from flint import fmpq, fmpz_mat
 
 from irm_symbolic.budget import checkpoint
-from irm_symbolic.discrete.candidates.cells import Cells
-from irm_symbolic.discrete.candidates.tilings import Tilings, bits_of
+from irm_symbolic.discrete.candidates.families import Cells, EveryCell, ListedCells, bits_of
+from irm_symbolic.discrete.candidates.tilings import Tilings
 from irm_symbolic.discrete.losses import Loss
 from irm_symbolic.exact.rationals import Array
 from irm_symbolic.exact.sums import Sum
@@ -37,10 +39,22 @@ class Cheapest:
         levels = sorted(mask for _, mask in erm)
         if Tilings(cells.within(levels), space, most).can_cover(space, most):  # Nothing can beat ERM.
             return [levels]
-        if most >= cells.support.bit_count():
-            self.tilings = Tilings(_unsplittable(cells), space, most)
+        self.tilings = Tilings(self._worth_trying(cells, erm), space, most)
         _, optima = self._exact(*_state(cells.support, most))
         return sorted(sorted(mask for _, mask in optimum) for optimum in optima)
+
+    def _worth_trying(self, cells: Cells, erm: Levels) -> Cells:
+        """With no bound on the values, splitting a point off a cell costs less, or predicts the same.
+
+        If every cell will do, each point takes the nearest act. So where acts lie on a line, cells are intervals.
+        """
+        if isinstance(cells, ListedCells) and self.tilings.most >= cells.support.bit_count():
+            return cells.unsplittable()
+        if isinstance(cells, EveryCell) and fmpz_mat([act for act, _ in erm]).rank() <= 2:
+            ordered = [mask for _, mask in sorted(([fmpq(n, act[0]) for n in act[1:]], mask) for act, mask in erm)]
+            intervals = (sum(ordered[start:end]) for start, end in combinations(range(len(ordered) + 1), 2))
+            return ListedCells(cells.support, np.array(sorted(intervals)))
+        return cells
 
     def _mass(self, cell: int) -> Array:
         return np.asarray(self.pooled.mass[[bit.bit_length() - 1 for bit in bits_of(cell)]].sum(0))
@@ -62,10 +76,8 @@ class Cheapest:
     def _options(self, mask: int, most: int) -> list[tuple[int, int]]:
         """The rough cost of the best partition that starts with each cell, where there is one."""
         checkpoint()
-        cells = self.tilings.first_cells(mask)
-        rests = (
-            (cell, self._rough(*_state(mask ^ cell, most - 1))) for cell in cells[: None if most > 1 else 1].tolist()
-        )
+        cells = self.tilings.first_cells(mask, most)
+        rests = ((cell, self._rough(*_state(mask ^ cell, most - 1))) for cell in cells)
         return [(self._units(cell) + rest, cell) for cell, rest in rests if rest is not None]
 
     def _rough_minimum(self, mask: int, most: int) -> int | None:
@@ -86,11 +98,3 @@ class Cheapest:
 
 def _state(mask: int, most: int) -> tuple[int, int]:
     return mask, min(most, mask.bit_count())
-
-
-def _unsplittable(cells: Cells) -> Cells:
-    """Drop each cell that splits into a point and another cell: the split costs less, or predicts the same."""
-    masks = cells.masks
-    for bit in masks[np.bitwise_count(masks) == 1].tolist():
-        masks = masks[~((masks & bit != 0) & (masks != bit) & cells.contains(masks ^ bit))]
-    return Cells(cells.support, masks)

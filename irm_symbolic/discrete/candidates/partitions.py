@@ -9,12 +9,14 @@ import numpy as np
 from irm_symbolic.budget import checkpoint
 from irm_symbolic.discrete.candidates.cells import cells_by_formula, invariant_cells
 from irm_symbolic.discrete.candidates.cheapest import Cheapest
-from irm_symbolic.discrete.candidates.tilings import Tilings, bits_of, with_free_points
+from irm_symbolic.discrete.candidates.families import bits_of
+from irm_symbolic.discrete.candidates.tilings import Tilings, with_free_points
 from irm_symbolic.discrete.sets import DomainSet
 from irm_symbolic.discrete.training import Training
 from irm_symbolic.model.findings import Invariances, MapSet, Minimisers
 from irm_symbolic.model.maps import FeatureMap, Partition, Projection
 from irm_symbolic.model.predictors import Predictor
+from irm_symbolic.model.scenario import AllMaps
 from irm_symbolic.model.variables import Flags, size
 from irm_symbolic.solving.candidates import Candidates, listed
 from irm_symbolic.solving.grids import subsets
@@ -26,11 +28,11 @@ class Partitions(Candidates[FeatureMap, Predictor]):
     training: Training
     domains: DomainSet
 
-    def __init__(self, training: Training, domains: DomainSet, max_values: int | None) -> None:
+    def __init__(self, training: Training, domains: DomainSet, spec: AllMaps) -> None:
         self.training, self.domains, self.task = training, domains, training.task
-        self.scope = self.task.family.observed
+        self.scope, self._place = self.task.family.observed, spec.place
         self.points = size(self.scope)
-        self.space, self.most = (1 << self.points) - 1, min(max_values or self.points, self.points)
+        self.space, self.most = (1 << self.points) - 1, min(spec.max_values or self.points, self.points)
 
     @cached_property
     def _train(self) -> Tilings:
@@ -38,7 +40,7 @@ class Partitions(Candidates[FeatureMap, Predictor]):
 
     def _tilings(self, domains: DomainSet) -> Tilings:
         generators = [self.task.signature(table) for table in domains.generators(self.scope)]
-        cells = cells_by_formula(generators) if self.task.field.symbols else invariant_cells(generators)
+        cells = cells_by_formula(generators) if self.task.field.symbols else invariant_cells(generators, self._place)
         return Tilings(cells, self.space, self.most)
 
     def invariances(self) -> Invariances:
@@ -104,11 +106,10 @@ class Partitions(Candidates[FeatureMap, Predictor]):
 
     def _with_a_spurious_cell(self, true: Tilings) -> Iterator[Masks]:
         train = self._train
-        reached = np.insert(train.cells.masks, 0, 0)
         unseen = bits_of(true.cells.support & ~train.cells.support)
-        for extra in product(*((0, bit) for bit in unseen)):
+        extras = map(sum, product(*((0, bit) for bit in unseen)))
+        for cells in (block | extra for extra in extras for block in chain([np.zeros(1, int)], train.cells.blocks())):
             checkpoint()
-            cells = reached | sum(extra)
             for core in map(int, cells[~true.cells.contains(cells)]):
                 if train.can_cover(true.cells.support ^ core, self.most - 1):
                     yield from self._around(core, bits_of(self.space ^ true.cells.support))

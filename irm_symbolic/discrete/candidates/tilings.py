@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import islice, starmap
 from math import prod
-
-import numpy as np
 
 from irm_symbolic import limits
 from irm_symbolic.budget import checkpoint
-from irm_symbolic.discrete.candidates.cells import Cells
-from irm_symbolic.model.variables import Indices
+from irm_symbolic.discrete.candidates.families import Cells, EveryCell, bits_of
 
 _DIGIT = 128
 """Counts by number of cells are packed in one integer, this many bits each, so that they multiply as one."""
@@ -17,10 +15,6 @@ _DIGIT = 128
 
 class _TooManyError(Exception):
     pass
-
-
-def bits_of(mask: int) -> list[int]:
-    return [1 << point for point in range(mask.bit_length()) if mask >> point & 1]
 
 
 def with_free_points(by_cells: Sequence[int], points: int, most: int) -> list[int]:
@@ -36,15 +30,8 @@ class Tilings:
 
     def __init__(self, cells: Cells, space: int, most: int) -> None:
         self.cells, self.space, self.most = cells, space, most
-        lowest = cells.masks & -cells.masks
-        self._by_lowest = {bit: cells.masks[lowest == bit][::-1] for bit in bits_of(cells.support)}
         self._coverable = cache(self._is_coverable)
         self._steps = 0
-
-    def first_cells(self, mask: int) -> Indices:
-        """The cells inside the mask that hold its lowest point, large ones first."""
-        cells = self._by_lowest[mask & -mask]
-        return np.asarray(cells[cells & ~mask == 0])
 
     def can_cover(self, mask: int, most: int) -> bool:
         if not mask or most < 1:
@@ -54,10 +41,13 @@ class Tilings:
 
     def _is_coverable(self, mask: int, most: int) -> bool:
         checkpoint()
-        cells = self.first_cells(mask)
-        if most == 1:
-            return bool((cells[:1] == mask).any())
-        return any(self.can_cover(mask ^ int(cell), most - 1) for cell in cells)
+        if isinstance(self.cells, EveryCell):
+            return sum(part & mask != 0 for part in self.cells.parts) <= most
+        return any(self.can_cover(mask ^ cell, most - 1) for cell in self.first_cells(mask, most))
+
+    def first_cells(self, mask: int, most: int) -> Iterator[int]:
+        """The cells with which a partition of the mask may begin."""
+        return islice(self.cells.first_in(mask), None if most > 1 else 1)
 
     def partitions(self, mask: int, most: int) -> Iterator[tuple[int, ...]]:
         reached = mask & self.cells.support
@@ -69,31 +59,22 @@ class Tilings:
         if not mask:
             yield ()
             return
-        for cell in map(int, self.first_cells(mask)):
+        for cell in self.first_cells(mask, most):
             if self.can_cover(mask ^ cell, most - 1):
                 yield from ((cell, *rest) for rest in self._of_reached(mask ^ cell, most - 1))
 
     def count(self) -> int | None:
         """None if counting would take more steps than the limit."""
         try:
-            packed = prod(map(self._count_component, self._components()))
+            packed = prod(starmap(self._count_group, self.cells.groups()))
         except _TooManyError:
             return None
         by_cells = [packed >> (_DIGIT * cells) & ((1 << _DIGIT) - 1) for cells in range(self.most + 1)]
         return sum(with_free_points(by_cells, (self.space ^ self.cells.support).bit_count(), self.most))
 
-    def _components(self) -> list[int]:
-        """The least groups of points that no cell straddles."""
-        masks, groups = self.cells.masks, list[int]()
-        for bit in bits_of(self.cells.support):
-            linked = bit | int(np.bitwise_or.reduce(masks[masks & bit != 0]))
-            joined = linked | sum(group for group in groups if group & linked)
-            groups = [joined, *(group for group in groups if not group & linked)]
-        return groups
-
-    def _count_component(self, group: int) -> int:
+    def _count_group(self, group: int, has_every_cell: bool) -> int:
         points = group.bit_count()
-        if np.count_nonzero(self.cells.masks & group) == 2**points - 1:  # Every cell: Stirling numbers.
+        if has_every_cell:  # Stirling numbers.
             return sum(count << (_DIGIT * cells) for cells, count in enumerate(with_free_points([1], points, points)))
 
         @cache
@@ -101,11 +82,11 @@ class Tilings:
             if not mask:
                 return 1
             checkpoint()
-            cells = self.first_cells(mask)
-            self._steps += 10 + len(cells) + len(self._by_lowest[mask & -mask]) // 100
+            cells = list(self.cells.first_in(mask))
+            self._steps += 10 + len(cells) + self.cells.effort(mask)
             if self._steps > limits.COUNTING_STEPS:
                 raise _TooManyError
-            return sum(map(packed, (mask ^ cells).tolist())) << _DIGIT
+            return sum(packed(mask ^ cell) for cell in cells) << _DIGIT
 
         return packed(group)
 

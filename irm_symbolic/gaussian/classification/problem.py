@@ -20,7 +20,8 @@ from irm_symbolic.gaussian.classification.scores import is_constant, risk_in
 from irm_symbolic.gaussian.classification.stable import OverStable
 from irm_symbolic.gaussian.kernels import StableSet
 from irm_symbolic.gaussian.moments import Moments
-from irm_symbolic.gaussian.problem import GaussianProblem, Training
+from irm_symbolic.gaussian.problem import GaussianProblem
+from irm_symbolic.gaussian.sets import Training
 from irm_symbolic.gaussian.systems import Task, composed
 from irm_symbolic.model.findings import Minimiser, Minimisers, Minimum, Solution, WorstCase
 from irm_symbolic.model.linear import AffineMap, AffinePredictor
@@ -98,7 +99,7 @@ class ClassificationProblem(GaussianProblem):
 
     @property
     def _invariant(self) -> list[AffineMap]:
-        return self.candidates.in_training[0]
+        return list(self.candidates.members_in_training())
 
     def _finest(self, features: list[AffineMap]) -> list[AffinePredictor]:
         return [self.training.fit(feature).predictor for feature in ties.finest(features)]

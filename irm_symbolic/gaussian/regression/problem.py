@@ -8,9 +8,10 @@ from itertools import count
 from irm_symbolic.exact.reals import Real, compare
 from irm_symbolic.gaussian.kernels import StableSet
 from irm_symbolic.gaussian.moments import Moments
-from irm_symbolic.gaussian.problem import GaussianProblem, Training
+from irm_symbolic.gaussian.problem import GaussianProblem
 from irm_symbolic.gaussian.regression.predictions import square_risk
 from irm_symbolic.gaussian.regression.worst import OverHull, OverStable
+from irm_symbolic.gaussian.sets import Training
 from irm_symbolic.gaussian.systems import composed
 from irm_symbolic.model.findings import Member, Minimiser, Minimisers, Minimum, Solution, WorstCase
 from irm_symbolic.model.linear import AffineMap, AffinePredictor
