@@ -16,7 +16,7 @@ lint: .venv/lint.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: .venv/base.installed
+benchmark: .venv/benchmark.installed
 	$(BIN)/python -m benchmarks
 
 conditions: .venv/base.installed

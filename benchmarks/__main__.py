@@ -1,9 +1,13 @@
-"""Run every benchmark."""
+"""Run the benchmarks: all of them, or the groups that are named."""
 
-from benchmarks import counterexamples, startup, symbolic
+import sys
+from importlib import import_module
+
+GROUPS = ("startup", "symbolic", "counterexamples", "sizes", "hard", "sweeps")
 
 if __name__ == "__main__":
-    for benchmark in (startup, symbolic):
-        print(benchmark.measure(), flush=True)
-    for comparison in counterexamples.measure():
-        print(comparison, flush=True)
+    if not set(sys.argv[1:]) <= set(GROUPS):
+        sys.exit(f"The groups are: {', '.join(GROUPS)}.")
+    for group in sys.argv[1:] or GROUPS:
+        for comparison in import_module(f"benchmarks.{group}").measure():
+            print(comparison, flush=True)

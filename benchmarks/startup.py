@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.timing import Comparison, interleaved
@@ -11,10 +12,10 @@ def python(*arguments: str) -> None:
     subprocess.run([sys.executable, *arguments], check=True, capture_output=True, cwd=Path(__file__).parents[1])
 
 
-def measure() -> Comparison:
+def measure() -> Iterator[Comparison]:
     times = interleaved(
         lambda: python("cli.py", "check", "scenarios/colored-mnist.yaml"),
         lambda: python("-c", "import sympy, numpy"),
         rounds=11,
     )
-    return Comparison("check of colored-mnist", 'python -c "import sympy, numpy"', *times, "target: at most 2")
+    yield Comparison("check of colored-mnist", 'python -c "import sympy, numpy"', *times, "target: at most 2")

@@ -1,6 +1,7 @@
 """A conditional on twelve variables with four symbols, beside the same elimination on sympy expressions."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -52,7 +53,7 @@ def theirs(domain: Domain, scenario: irm_symbolic.Scenario) -> list[Any]:
     return [sympy.factor(value) for row in rows for value in (row.sum(), *(row / row.sum()))]
 
 
-def measure() -> Comparison:
+def measure() -> Iterator[Comparison]:
     """Both sides start from the loaded tables and end with factored formulas, which must agree."""
     with TemporaryDirectory() as folder:
         (path := Path(folder) / "network.yaml").write_text(json.dumps(network()), encoding="utf-8")
@@ -69,4 +70,4 @@ def measure() -> Comparison:
     if [sympy.sympify(text, point) for text in ours(scenario)] != [value.subs(point) for value in found]:
         raise AssertionError("the two sides disagree")
     work = "conditional on 12 variables with 4 symbols"
-    return Comparison(work, "the same elimination on sympy expressions", *times, "target: at least 100 times faster")
+    yield Comparison(work, "the same elimination on sympy expressions", *times, "target: at least 100 times faster")

@@ -13,11 +13,13 @@ class Comparison:
     seconds: float
     baseline: float
     target: str
+    megabytes: float | None = None
 
     def __str__(self) -> str:
         ratio = self.seconds / self.baseline
         times = f"{ratio:.2f} times the time" if ratio > 0.5 else f"{1 / ratio:,.0f} times faster"
-        return f"{self.work}: {self.seconds:.3g} s\n  {self.beside}: {self.baseline:.3g} s\n  {times} ({self.target})"
+        own = f"{self.work}: {self.seconds:.3g} s" + (f", in {self.megabytes:,.0f} MB" if self.megabytes else "")
+        return f"{own}\n  {self.beside}: {self.baseline:.3g} s\n  {times} ({self.target})"
 
 
 def interleaved(work: Callable[[], object], baseline: Callable[[], object], rounds: int) -> tuple[float, float]:

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from irm_symbolic.api.checking import CheckResult, ConditionalResult, check, conditional, load
     from irm_symbolic.api.rechecking import RecheckResult, recheck
     from irm_symbolic.api.searching import CounterexampleResult, SuggestResult, counterexample, suggest
+    from irm_symbolic.api.sweeping import SweepResult, sweep
     from irm_symbolic.api.verifying import VerifyResult, verify
     from irm_symbolic.errors import ScenarioError
     from irm_symbolic.model.scenario import Scenario
@@ -22,6 +23,7 @@ __all__ = [
     "Scenario",
     "ScenarioError",
     "SuggestResult",
+    "SweepResult",
     "VerifyResult",
     "check",
     "conditional",
@@ -29,9 +31,10 @@ __all__ = [
     "load",
     "recheck",
     "suggest",
+    "sweep",
     "verify",
 ]
-_MODULES = ("errors", "api.rechecking", "api.checking", "api.verifying", "api.searching")
+_MODULES = ("errors", "api.rechecking", "api.checking", "api.verifying", "api.searching", "api.sweeping")
 
 
 def __getattr__(name: str) -> Any:

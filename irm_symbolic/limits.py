@@ -45,6 +45,8 @@ SEARCHED_SIZE = 64
 SEARCHED_VARIABLES = 8
 SEARCHED_DOMAINS = 8
 SEARCHED_DENOMINATOR = 12
+SWEPT_POINTS = 1_000_000_000
+PLOTTED_POINTS = 4_000_000
 
 # Past these the question is still answered, and the output says what it leaves out.
 LISTED_MAPS = 100

@@ -24,7 +24,7 @@ def analyse_cases(scenario: Scenario) -> Analysis:
     """The verdicts come first. The other risks cut the ranges more finely, and get a budget of their own."""
     blank, explorer = unanswered(scenario), Explorer(scenario.symbols)
     with time_limit(seconds_left() * _SHARE_FOR_VERDICTS):
-        pieces = list(explorer.decided(partial(_run, scenario, _DECIDING), lambda found: found.verdict == "undecided"))
+        pieces = verdict_pieces(scenario, explorer)
         is_cut_short = seconds_left() <= 0
     groups = [part for group in grouped(pieces, _answer) for part in _apart(group)]
     analyses = [_answers(blank, group[0]) for group in groups]
@@ -42,6 +42,11 @@ def analyse_cases(scenario: Scenario) -> Analysis:
     whole = cases[0].analysis if len(cases) == 1 else _shared(blank, [case.analysis for case in cases])
     is_cut_short = (is_cut_short or seconds_left() <= 0) and bool(whole.unfinished)
     return replace(whole, cases=tuple(cases), verdicts=dict(reversed(verdicts.items())), timed_out=is_cut_short)
+
+
+def verdict_pieces(scenario: Scenario, explorer: Explorer) -> Pieces:
+    """They cover the ranges, and each has one verdict or was not explored."""
+    return list(explorer.decided(partial(_run, scenario, _DECIDING), lambda found: found.verdict == "undecided"))
 
 
 def _detailed(case: Case, group: Pieces, steps: Sequence[Step], explorer: Explorer) -> Case:

@@ -17,7 +17,7 @@ from irm_symbolic.search.points import search_within
 from irm_symbolic.search.repairs import repair
 from irm_symbolic.search.reports import outcome_report, outcome_tree, repair_report, repair_tree
 from irm_symbolic.search.results import Outcome, Repair
-from irm_symbolic.search.workers import Workers
+from irm_symbolic.workers.batches import Workers
 
 _PLACE = Place("counterexample")
 
@@ -60,6 +60,7 @@ def counterexample(
     drop: str | None = None,
     within: Scenario | None = None,
     jobs: int = 1,
+    scheduler: str | None = None,
     timeout: float | None = limits.DEFAULT_SECONDS,
     progress: Callable[[str], None] | None = None,
     **options: Any,
@@ -77,12 +78,12 @@ def counterexample(
             Place(option), "it does not apply with --within.", "The scenario itself poses the question."
         )
     if within:
-        with time_limit(timeout):
+        with time_limit(timeout), Workers(jobs, progress, scheduler):  # One proof, not many jobs, so it runs here.
             statement = read_claim(claim if claim is not None else claim_without(str(drop), within.kind == "gaussian"))
             return CounterexampleResult(**vars(search_within(statement, within)))
     chosen = Options.of(options, drop, claim is None or bool(read_claim(claim).about_6))
     statement = read_claim(claim if claim is not None else claim_without(str(drop), chosen.is_gaussian))
-    with time_limit(timeout), Workers(jobs, progress) as workers:
+    with time_limit(timeout), Workers(jobs, progress, scheduler) as workers:
         return CounterexampleResult(**vars(hunt(statement, chosen, workers)))
 
 

@@ -1,6 +1,7 @@
 """The commands and their options."""
 
 import argparse
+import math
 import re
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -51,7 +52,44 @@ def parser() -> argparse.ArgumentParser:
     recheck = _command(commands, "recheck", "check a certificate without the engine", "irm-symbolic recheck proof.json")
     recheck.add_argument("certificate", help="a file written by check --certificate")
     _add_searches(commands)
+    _add_sweep(commands)
     return top
+
+
+def _add_sweep(commands: Any) -> None:
+    sweep = _scenario_command(
+        commands,
+        "sweep",
+        "run check at every point of an exact grid of parameters",
+        "irm-symbolic sweep scenarios/two-bit-symbolic.yaml --grid alpha=0:1:51 b=0:1:51 --out map.csv --plot map.png",
+    )
+    sweep.set_defaults(timeout=math.inf)
+    sweep.add_argument(
+        "--grid",
+        action="extend",
+        nargs="+",
+        required=True,
+        metavar="NAME=LO:HI:POINTS",
+        help="a parameter, named as for --set, and its points, both ends included; may be repeated",
+    )
+    sweep.add_argument("--out", type=Path, required=True, metavar="FILE", help="the CSV; an unfinished one is resumed")
+    sweep.add_argument("--plot", type=Path, metavar="FILE", help="a PNG, SVG or PDF, for one or two parameters")
+    sweep.add_argument("--overwrite", action="store_true", help="start afresh, whatever the CSV holds")
+    sweep.add_argument(
+        "--point-timeout",
+        type=_seconds,
+        default=limits.DEFAULT_SECONDS,
+        metavar="SECONDS",
+        help="write what is known of a point after this long (default: %(default)s)",
+    )
+    _add_workers(sweep)
+
+
+def _add_workers(command: argparse.ArgumentParser, has_cluster: bool = True) -> None:
+    where = command.add_mutually_exclusive_group()
+    where.add_argument("--jobs", type=_positive, metavar="N", help="the number of processes (default: all cores)")
+    if has_cluster:
+        where.add_argument("--scheduler", metavar="ADDRESS", help="run on the workers of this dask scheduler")
 
 
 def _add_searches(commands: Any) -> None:
@@ -90,7 +128,7 @@ def _add_searches(commands: Any) -> None:
     for command in (hunt, suggest):
         command.add_argument("--out", type=Path, metavar="FILE", help="write the scenario that was found")
         command.add_argument("--seed", type=int, metavar="K", help="for the random choices (default: 0)")
-        command.add_argument("--jobs", type=_positive, metavar="N", help="the number of processes (default: all cores)")
+        _add_workers(command, has_cluster=command is hunt)
 
 
 def _version() -> str:

@@ -5,9 +5,9 @@ import json
 import sys
 
 from irm_symbolic.api.checking import check, load
-from irm_symbolic.commands.output import Exit, require_writable, show
+from irm_symbolic.commands.output import Exit, show
 from irm_symbolic.errors import Place, printable
-from irm_symbolic.formats.writing import write_text
+from irm_symbolic.formats.writing import require_writable, write_text
 
 
 def run(arguments: argparse.Namespace) -> Exit:

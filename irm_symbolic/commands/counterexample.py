@@ -4,9 +4,9 @@ import argparse
 
 from irm_symbolic.api.checking import load
 from irm_symbolic.api.searching import counterexample
-from irm_symbolic.commands.output import Exit, all_cores, progress_lines, require_writable, show
+from irm_symbolic.commands.output import Exit, processes, progress_lines, show
 from irm_symbolic.errors import Place, ScenarioError
-from irm_symbolic.formats.writing import write_text
+from irm_symbolic.formats.writing import require_writable, write_text
 
 _OPTIONS = (
     "features",
@@ -31,7 +31,8 @@ def run(arguments: argparse.Namespace) -> Exit:
         claim=arguments.claim,
         drop=arguments.drop,
         within=load(arguments.within, dict(arguments.set)) if arguments.within else None,
-        jobs=arguments.jobs or all_cores(),
+        jobs=processes(arguments),
+        scheduler=arguments.scheduler,
         timeout=arguments.timeout,
         progress=progress_lines(),
         **{name: value for name in _OPTIONS if (value := getattr(arguments, name)) is not None},

@@ -2,16 +2,16 @@
 
 import argparse
 import json
+import logging
 import os
 import shutil
 import sys
 import time
 from collections.abc import Callable, Sequence
 from enum import IntEnum
-from pathlib import Path
 from typing import Any, Protocol
 
-from irm_symbolic.errors import Place, ScenarioError, printable
+from irm_symbolic.errors import printable
 
 _SECONDS_BETWEEN_LINES = 2
 
@@ -59,9 +59,9 @@ def all_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def require_writable(output: Path | None, scenario: str | None, option: str) -> None:
-    """Before the work starts."""
-    if output and scenario and output.resolve() == Path(scenario).resolve():
-        raise ScenarioError(Place(option), f"{output} is the scenario itself.", "Name another file.")
-    if output and (output.is_dir() or not output.parent.is_dir()):
-        raise ScenarioError(Place(option), f"{output} cannot be written.", "Give a file in a folder that exists.")
+def processes(arguments: argparse.Namespace) -> int:
+    """How many to start on this machine. With a scheduler, dask's log is silenced: its faults get messages of ours."""
+    if arguments.scheduler is None:
+        return arguments.jobs or all_cores()
+    logging.disable(logging.CRITICAL)
+    return 1

@@ -4,9 +4,9 @@ import argparse
 
 from irm_symbolic.api.checking import load
 from irm_symbolic.api.searching import suggest
-from irm_symbolic.commands.output import Exit, all_cores, progress_lines, require_writable, show
+from irm_symbolic.commands.output import Exit, all_cores, progress_lines, show
 from irm_symbolic.errors import Place
-from irm_symbolic.formats.writing import write_text
+from irm_symbolic.formats.writing import require_writable, write_text
 
 
 def run(arguments: argparse.Namespace) -> Exit:

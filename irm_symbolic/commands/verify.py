@@ -5,9 +5,9 @@ import sys
 
 from irm_symbolic.api.checking import load
 from irm_symbolic.api.verifying import verify
-from irm_symbolic.commands.output import Exit, require_writable, show
+from irm_symbolic.commands.output import Exit, show
 from irm_symbolic.errors import Place, ScenarioError
-from irm_symbolic.formats.writing import scenario_text, write_text
+from irm_symbolic.formats.writing import require_writable, scenario_text, write_text
 
 _OUT = Place("--out")
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from math import prod
 from typing import TypeAlias
 
-from flint import fmpq, fmpz_mpoly, fmpz_mpoly_ctx
+from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpz_mpoly, fmpz_mpoly_ctx
 
 from irm_symbolic.exact.rationals import Array, objects, over_common_denominator
 
@@ -28,7 +28,14 @@ def monomial_at(monomial: Monomial, point: Sequence[fmpq]) -> fmpq:
 
 
 def value_at(polynomial: fmpz_mpoly | int, point: Sequence[fmpq]) -> fmpq:
-    return sum((c * monomial_at(m, point) for m, c in terms_of(polynomial, len(point)).items()), fmpq(0))
+    if isinstance(polynomial, int):
+        return fmpq(polynomial)
+    return fmpq_mpoly(polynomial, _rational_ring(len(point)))(*point)
+
+
+@cache
+def _rational_ring(variables: int) -> fmpq_mpoly_ctx:
+    return fmpq_mpoly_ctx.get(("t", variables))
 
 
 @dataclass(frozen=True, eq=False)

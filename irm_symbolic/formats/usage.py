@@ -59,10 +59,13 @@ def _require_effect(scenario: Scenario, name: str, place: Place) -> None:
     in_box = isinstance(scenario.domains, Vary) and name not in scenario.domains.ranges
     in_x = name in Setting.outside_domains(scenario).needed_by(formulas_in_x(scenario))
     if not (in_box or in_x or any(name not in changes.parameters for changes in scenario.listed)):
+        own = f"{scenario.train[0].name}.{name}"
         raise ScenarioError(
             place,
             f"this changes nothing, because every domain sets its own {quote(name)}.",
-            f"Set it in one domain, as in --set {scenario.train[0].name}.{name}=VALUE. VALUE can name a parameter.",
+            f"Sweep it in one domain, as in --grid {own}=LO:HI:POINTS."
+            if place.source.startswith("--grid")
+            else f"Set it in one domain, as in --set {own}=VALUE. VALUE can name a parameter.",
         )
 
 

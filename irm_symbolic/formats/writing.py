@@ -58,11 +58,23 @@ def _styled(value: Any, depth: int) -> Any:
     return node
 
 
+def require_writable(output: Path | None, scenario: Path | str | None, option: str) -> None:
+    """Before the work starts."""
+    if output and scenario and output.resolve() == Path(scenario).resolve():
+        raise ScenarioError(Place(option), f"{output} is the scenario itself.", "Name another file.")
+    if output and (output.is_dir() or not output.parent.is_dir()):
+        raise ScenarioError(Place(option), f"{output} cannot be written.", "Give a file in a folder that exists.")
+
+
 def write_text(path: Path, text: str, place: Place) -> None:
+    write_bytes(path, text.encode(), place)
+
+
+def write_bytes(path: Path, content: bytes, place: Place) -> None:
     draft = path.parent / f".{path.name}.{os.getpid()}.part"
     try:
         try:
-            draft.write_text(text, encoding="utf-8")
+            draft.write_bytes(content)
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)

@@ -18,8 +18,8 @@ from irm_symbolic.search.results import Coverage, Hunted, Minimality, Outcome, S
 from irm_symbolic.search.sampling import samples
 from irm_symbolic.search.shrinking import simpler
 from irm_symbolic.search.truths import Gap, Truth, truth_of
-from irm_symbolic.search.workers import Workers
 from irm_symbolic.symbols.traces import Field
+from irm_symbolic.workers.batches import Workers
 
 _PATH = Path("counterexample")
 

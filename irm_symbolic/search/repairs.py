@@ -27,8 +27,8 @@ from irm_symbolic.model.scenario import Listed, Scenario
 from irm_symbolic.search.examples import confirmed
 from irm_symbolic.search.proposals import TIERS, Changes, proposals
 from irm_symbolic.search.results import Added, Repair, stop_by
-from irm_symbolic.search.workers import Workers
 from irm_symbolic.symbols.traces import Field
+from irm_symbolic.workers.batches import Workers
 
 New = str | Changes
 """The name of a test domain to train on, or the changes of a new one."""

@@ -4,7 +4,7 @@ Differentiating often enough removes the logarithms. Between the zeros of its de
 its own zeros can be counted and bracketed.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import pairwise
@@ -88,6 +88,15 @@ class LogSum:
         terms = sorted((spelling.function(base), c) for base, c in self.logs)
         parts = [spelling.function(self.constant)] * bool(self.constant or not terms)
         return sum_text([*parts, *(spelling.function(c, f"log({base})") for base, c in terms)])
+
+
+def largest_at(contenders: Sequence[LogSum], point: Point) -> Sum | None:
+    """The largest of their values at a point, if each formula as written has one."""
+    bases = (base for contender in contenders for base, _ in contender.logs)
+    if any(isinstance(base, RationalFunction) and base.at(point) <= 0 for base in bases):
+        return None
+    values = [contender.at(point) for contender in contenders]
+    return None if any(value is None for value in values) else max(v for v in values if v is not None)
 
 
 def _at(value: Scalar, point: Point) -> fmpq:

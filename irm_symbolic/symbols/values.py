@@ -14,7 +14,7 @@ from irm_symbolic.exact.reals import INFINITY, Real, Varying
 from irm_symbolic.exact.smt import UndecidedError
 from irm_symbolic.exact.sums import Sum
 from irm_symbolic.symbols.elements import trace_in
-from irm_symbolic.symbols.logarithms import Curve, LogSum
+from irm_symbolic.symbols.logarithms import Curve, LogSum, largest_at
 from irm_symbolic.symbols.signs import NEGATIVE, POSITIVE, ZERO, Signs, Spelling
 from irm_symbolic.symbols.traces import Element, Symbolic, Trace, formula_of
 
@@ -61,12 +61,7 @@ class Envelope(Written):
         return Envelope(trace.space.names, spelled, tuple(contenders), trace)
 
     def at(self, point: Point) -> Sum | None:
-        """The value at a point, if the formula as written has one."""
-        logs = (base for contender in self.contenders for base, _ in contender.logs)
-        if any(isinstance(base, RationalFunction) and base.at(point) <= 0 for base in logs):
-            return None
-        values = [contender.at(point) for contender in self.contenders]
-        return None if any(value is None for value in values) else max(v for v in values if v is not None)
+        return largest_at(self.contenders, point)
 
     def order(self, left: Real, right: Real) -> int:
         def exceeds(ours: Sequence[LogSum], theirs: Sequence[LogSum]) -> bool:

@@ -1,0 +1,1 @@
+"""`sweep`: `check` at every point of a grid of parameters."""

@@ -1,0 +1,108 @@
+"""The CSV of a sweep. It only grows, a row at a time and in order, so the file itself says where to resume."""
+
+import csv
+import hashlib
+import io
+import json
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, NoReturn, get_args
+
+from irm_symbolic.analysis.results import Verdict
+from irm_symbolic.errors import Place, ScenarioError
+from irm_symbolic.grids.rows import header
+from irm_symbolic.grids.templates import Template
+
+_NOT_COMPUTED_WITH = ("format", "title", "source", "expect", "predictors")
+_LONGEST_LINE = 10_000_000
+_MARKS = (*get_args(Verdict), "invalid")
+
+
+def fingerprint(template: Template) -> str:
+    """It changes with the model, the question, any `--set` and the grid, but not with comments or a file's name."""
+    scenario = template.scenario
+    document = {key: value for key, value in scenario.written.items() if key not in _NOT_COMPUTED_WITH}
+    if "network" in document:
+        document["network"] = hashlib.sha256((scenario.path.parent / document["network"]).read_bytes()).hexdigest()
+    text = json.dumps([sorted(document.items()), list(map(str, template.grid.axes))])
+    return f"v1-{hashlib.sha256(text.encode()).hexdigest()[:12]}"
+
+
+class Sheet:
+    """Every row ends with the fingerprint, in the column `sweep`."""
+
+    def __init__(self, file: BinaryIO, path: Path, template: Template) -> None:
+        self._file, self._path, self._grid = file, path, template.grid
+        self.columns, self._fingerprint = header(template.grid), fingerprint(template)
+
+    def rows(self) -> Iterator[list[str]]:
+        """Those that the file has. Once they are all found sound, a last line that a kill left torn is cut off."""
+        self._file.seek(0)
+        first, heading = self._file.readline(_LONGEST_LINE), _line([*self.columns, "sweep"])
+        if first != heading:
+            if not heading.startswith(first):
+                self._refuse("it does not begin with the header of this sweep.", 1)
+            self._file.truncate(0)
+            self._write(heading)
+            return
+        for index, line in enumerate(iter(lambda: self._file.readline(_LONGEST_LINE), b"")):
+            if index == self._grid.size:
+                self._refuse("there is more after the last row of this sweep.", index + 2)
+            if not line.endswith(b"\n") and len(line) < _LONGEST_LINE:
+                self._file.truncate(self._file.tell() - len(line))
+                return
+            yield self._row(index, line)
+
+    def add(self, cells: Sequence[str]) -> None:
+        self._write(_line([*cells, self._fingerprint]))
+
+    def _write(self, line: bytes) -> None:
+        self._file.write(line)
+        self._file.flush()
+
+    def _row(self, index: int, line: bytes) -> list[str]:
+        try:
+            *cells, mark = next(csv.reader([line.decode()]))
+        except (ValueError, csv.Error):
+            cells, mark = [], ""
+        if len(cells) == len(self.columns) and mark != self._fingerprint:
+            self._refuse("it holds a sweep of a different scenario or grid.", index + 2)
+        point = list(map(str, self._grid.point(index)))
+        if len(cells) != len(self.columns) or cells[: len(point)] != point or cells[len(point)] not in _MARKS:
+            self._refuse("this is not the next row of the sweep, so the file was edited.", index + 2)
+        return cells
+
+    def _refuse(self, cause: str, line: int) -> NoReturn:
+        fix = "Name another file with --out, or add --overwrite to start afresh."
+        raise ScenarioError(Place(str(self._path), line), f"cannot resume: {cause}", fix)
+
+
+@contextmanager
+def opened(path: Path, template: Template, overwrite: bool) -> Iterator[Sheet]:
+    try:
+        with path.open("a+b") as file:
+            _lock(file, path)
+            if overwrite:
+                file.truncate(0)
+            yield Sheet(file, path, template)
+    except (TimeoutError, BrokenPipeError):
+        raise
+    except OSError as error:
+        cause = f"cannot use {error.filename or path}: {error.strerror or 'it is not an ordinary file'}."
+        raise ScenarioError(Place("--out"), cause, "Put that right, and repeat the command to resume.") from None
+
+
+def _lock(file: BinaryIO, path: Path) -> None:
+    """The system lets go of the lock when the process ends, however it ends. Windows has none."""
+    try:
+        if hasattr(os, "lockf"):
+            os.lockf(file.fileno(), os.F_TLOCK, 0)
+    except (BlockingIOError, PermissionError):
+        raise ScenarioError(Place("--out"), f"another sweep is writing {path}.", "Wait for it, or stop it.") from None
+
+
+def _line(cells: Sequence[str]) -> bytes:
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerow(cells)
+    return text.getvalue().encode()

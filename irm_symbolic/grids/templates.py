@@ -1,0 +1,120 @@
+"""A scenario whose swept parameters are still to be filled in, with numbers or with symbols."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import product
+
+from flint import fmpq
+
+from irm_symbolic import limits
+from irm_symbolic.analysis.check import unanswered
+from irm_symbolic.budget import checkpoint
+from irm_symbolic.errors import ScenarioError, nearest, quote
+from irm_symbolic.exact.boxes import Point, Range
+from irm_symbolic.exact.smt import UndecidedError
+from irm_symbolic.formats.usage import require_sound_names
+from irm_symbolic.grids.axes import Axis, Grid
+from irm_symbolic.model.expressions import Constant, Expression, Name, Node
+from irm_symbolic.model.scenario import Changes, Definition, Scenario
+
+_PROBES = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Template:
+    """A name of the grid means what it does for `--set`."""
+
+    scenario: Scenario
+    grid: Grid
+
+    def at(self, point: Point) -> Scenario:
+        return self._filled(list(map(Constant, point)))
+
+    def moving(self, point: Point) -> Point:
+        """The values of the symbols of `symbolic`."""
+        return tuple(x for x, axis in zip(point, self.grid.axes, strict=True) if axis.points > 1)
+
+    def require_sound(self) -> None:
+        """Refuse wrong names, and a fault that is the same everywhere and so is not that of a point."""
+        for axis in self.grid.axes:
+            self._require_known(axis)
+        require_sound_names(self.at(self.grid.point(0)), [axis.name for axis in self.grid.axes])
+        faults: list[ScenarioError] = []
+        for point in self.grid.scattered(_PROBES):
+            fault = _fault(self.at(point))
+            if fault is None or (faults and fault.args != faults[0].args):
+                return
+            faults.append(fault)
+        if len(faults) > 1:
+            raise faults[0]
+
+    def symbolic(self) -> Scenario | None:
+        """With a symbol for each axis that moves, if the engine takes that on the grid's box or on most of it."""
+        if self.at(self.grid.point(0)).symbols or not 0 < len(self.grid.moving) <= limits.SYMBOLS:
+            return None
+        box = [(axis.low, axis.high) for axis in self.grid.moving]
+        with suppress(UndecidedError):
+            return self._on(box) or self._on_valid_part()
+        return None
+
+    def _on(self, box: Sequence[tuple[fmpq, ...]]) -> Scenario | None:
+        nodes = [Name(axis.name) if axis.points > 1 else Constant(axis.low) for axis in self.grid.axes]
+        ranges = {axis.name: Range(low, high) for axis, (low, high) in zip(self.grid.moving, box, strict=True)}
+        scenario = replace(self._filled(nodes), symbols=ranges)
+        return None if _fault(scenario) else scenario
+
+    def _on_valid_part(self) -> Scenario | None:
+        """Take the least box around some valid points, and push each of its faces out as far as it will go."""
+        valid = [self.moving(point) for point in self.grid.scattered(_PROBES) if not _fault(self.at(point))]
+        box = [(min(values), max(values)) for values in zip(*valid, strict=True)]
+        if not box or any(low == high for low, high in box) or not self._on(box):
+            return None
+        for (k, axis), side in product(enumerate(self.grid.moving), (0, 1)):
+            for steps in (2**power for power in reversed(range(axis.points.bit_length()))):
+                low, high = box[k]
+                wider = (low, high + axis.step * steps) if side else (low - axis.step * steps, high)
+                if axis.low <= wider[0] and wider[1] <= axis.high and self._on([*box[:k], wider, *box[k + 1 :]]):
+                    box[k] = wider
+        return self._on(box)
+
+    def _require_known(self, axis: Axis) -> None:
+        domain, dot, _ = axis.name.rpartition(".")
+        domains = [changes.name for changes in self.scenario.listed]
+        if dot and domain not in domains:
+            raise ScenarioError(axis.place, f"there is no domain {quote(domain)}.", nearest(domain, domains))
+        if not dot and axis.name in self.scenario.model:
+            fix = f"Sweep a parameter, or an intervention in one domain: {domains[0]}.{axis.name}=LO:HI:POINTS."
+            raise ScenarioError(axis.place, f"{quote(axis.name)} is a variable, not a parameter.", fix)
+
+    def _filled(self, nodes: Sequence[Node]) -> Scenario:
+        scenario = self.scenario
+        parameters, symbols = dict(scenario.parameters), dict(scenario.symbols)
+        domains = {changes.name: changes for changes in scenario.listed}
+        for axis, node in zip(self.grid.axes, nodes, strict=True):
+            value = Expression(node, str(node.value) if isinstance(node, Constant) else axis.name, axis.place)
+            domain, dot, name = axis.name.rpartition(".")
+            if dot:
+                domains[domain] = self._changed(domains[domain], name, value)
+                continue
+            parameters.pop(name, None)
+            symbols.pop(name, None)
+            if isinstance(node, Constant):
+                parameters[name] = value
+        train, test = (tuple(domains[changes.name] for changes in part) for part in (scenario.train, scenario.test))
+        return replace(scenario, parameters=parameters, symbols=symbols, train=train, test=test)
+
+    def _changed(self, changes: Changes, name: str, value: Expression) -> Changes:
+        if name not in self.scenario.model:
+            return replace(changes, parameters={**changes.parameters, name: value})
+        intervention = Definition(name, value.place, otherwise=value)
+        return replace(changes, definitions={**changes.definitions, name: intervention})
+
+
+def _fault(scenario: Scenario) -> ScenarioError | None:
+    checkpoint()
+    try:
+        unanswered(scenario)
+    except ScenarioError as error:
+        return error
+    return None

@@ -1,0 +1,1 @@
+"""Running many small jobs on the local cores or on a cluster."""
