@@ -91,6 +91,8 @@ def difference(left: Real, right: Real) -> Real:
         return left
     if varying := varying_among(left, right):
         return varying.difference(left, right)
+    if (own := left.minus(right)) is not None:
+        return own
     if isinstance(right, Sum):
         if isinstance(left, Sum):
             return left - right

@@ -9,7 +9,7 @@ from typing import Any
 from flint import arb, ctx, fmpq
 
 from irm_symbolic.budget import checkpoint
-from irm_symbolic.exact.rationals import ends
+from irm_symbolic.exact.rationals import ends, from_float
 
 BITS = 128
 """The precision of a first enclosure. It is doubled for as long as a decision needs."""
@@ -33,6 +33,10 @@ class Real(ABC):
     def is_same(self, other: "Real") -> bool:
         """Whether two exact numbers, whose first enclosures overlap, are equal."""
         return self == other
+
+    def minus(self, other: "Real") -> "Real | None":
+        """The exact difference, if this kind of number has a way of its own to it."""
+        return None
 
     def to_sympy(self) -> Any:
         """The exact value as a sympy expression."""
@@ -87,6 +91,14 @@ class Bounds(Real):
 
     def text(self) -> None:
         return None
+
+
+class Guess(Bounds):
+    """A number that belongs to a numerical optimum. The bounds are about that point, and not about the true one."""
+
+    @staticmethod
+    def of(value: "Real | float") -> "Guess":
+        return Guess(*value.bounds()) if isinstance(value, Real) else Guess(from_float(value), from_float(value))
 
 
 class Varying(Real):

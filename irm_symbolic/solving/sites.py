@@ -12,7 +12,7 @@ from irm_symbolic.exact import dense
 from irm_symbolic.exact.boxes import Point, centre, corners, is_inside, sample_points
 from irm_symbolic.exact.functions import Monomial
 from irm_symbolic.exact.rationals import simplest_between
-from irm_symbolic.exact.reals import INFINITY, Bounds, Real, varying_among
+from irm_symbolic.exact.reals import INFINITY, Bounds, Real
 from irm_symbolic.exact.smt import UndecidedError
 from irm_symbolic.exact.sums import Sum
 from irm_symbolic.exact.supremum import QUICK, THOROUGH, Peak, Quotient, Supremum, largest, supremum
@@ -111,7 +111,7 @@ class Sites(Generic[F]):
         if any(risk is INFINITY for risk in risks.values()):
             point = next(point for point in sample_points(box) if self.risk(predictor, point) is INFINITY)
             return Supremum(INFINITY, True, (Peak.at(point),))
-        if varying_among(*risks.values()) or trace_in(denominator.values()):
+        if not all(isinstance(risk, Sum) for risk in risks.values()) or trace_in(denominator.values()):
             points = self.extreme_points(predictor)
             return largest([Supremum(self.risk(predictor, p), is_inside(p, box), (Peak.at(p),)) for p in points])
         shape = dense.shape_for(risks, denominator)

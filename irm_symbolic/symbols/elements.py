@@ -36,7 +36,7 @@ def plainly_zero(elements: Iterable[Any]) -> bool:
 
 def as_written(array: Array) -> tuple[object, ...]:
     """A key that is equal for equal formulas. Comparing it records nothing."""
-    return tuple(entry.value if isinstance(entry, Symbolic) else entry for entry in array.flat)
+    return tuple((entry.value, entry.trace.identity) if isinstance(entry, Symbolic) else entry for entry in array.flat)
 
 
 def in_common(values: Sequence[Any]) -> tuple[Array, int]:

@@ -1,6 +1,6 @@
 """Numbers that keep their formulas, and the record of every comparison made between them."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import reduce
@@ -12,6 +12,7 @@ from flint import fmpq, fmpz_mpoly
 from irm_symbolic.budget import checkpoint
 from irm_symbolic.exact.functions import Monomial, RationalFunction, Scalar, terms_of
 from irm_symbolic.exact.rationals import Array, objects
+from irm_symbolic.exact.reals import Real
 from irm_symbolic.exact.sparse import Polynomial
 from irm_symbolic.symbols.signs import NEGATIVE, POSITIVE, ZERO, Literal, Signs, Spelling
 from irm_symbolic.symbols.spaces import Sample, Space
@@ -46,6 +47,9 @@ class Field:
 class Trace(Field):
     """With a `substitution`, the model is read with some symbols replaced."""
 
+    identity: Hashable = None
+    """Equal formulas are the same number in traces that share this."""
+
     def __init__(self, space: Space, sample: Sample, signs: dict[str, int | None], substitution: Substitution) -> None:
         self.space, self.sample, self.symbols, self._substitution = space, sample, len(space.names), substitution
         self.path: dict[Literal, None] = {}
@@ -67,6 +71,13 @@ class Trace(Field):
 
     def lift(self, value: Scalar) -> "Element":
         return Symbolic(value, self) if isinstance(value, RationalFunction) else value
+
+    def real(self, value: RationalFunction) -> Real | None:
+        """The number that a formula stands for, if it is a single one."""
+        return None
+
+    def spelled(self, value: RationalFunction) -> str:
+        return Spelling(self.space.names, is_for_people=True).function(value)
 
     @contextmanager
     def at_the_sample(self) -> Iterator[None]:
@@ -174,7 +185,7 @@ class Symbolic:
         return hash(self.value)
 
     def __repr__(self) -> str:
-        return Spelling(self.trace.space.names, is_for_people=True).function(self.value)
+        return self.trace.spelled(self.value)
 
 
 Element: TypeAlias = fmpq | Symbolic

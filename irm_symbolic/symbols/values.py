@@ -15,6 +15,7 @@ from irm_symbolic.exact.smt import UndecidedError
 from irm_symbolic.exact.sums import Sum
 from irm_symbolic.symbols.elements import trace_in
 from irm_symbolic.symbols.logarithms import Curve, LogSum, largest_at
+from irm_symbolic.symbols.numbers import Irrational, NumberField
 from irm_symbolic.symbols.signs import NEGATIVE, POSITIVE, ZERO, Signs, Spelling
 from irm_symbolic.symbols.traces import Element, Symbolic, Trace, formula_of
 
@@ -96,7 +97,7 @@ class Envelope(Written):
 
 def as_real(value: Element | Real | int) -> Real:
     if isinstance(value, Symbolic):
-        return Envelope.of([LogSum(value.value)], value.trace)
+        return value.trace.real(value.value) or Envelope.of([LogSum(value.value)], value.trace)
     return value if isinstance(value, Real) else Sum(fmpq(value))
 
 
@@ -104,6 +105,8 @@ def as_element(value: Real) -> Element | None:
     """The value, if it is rational in the symbols."""
     if isinstance(value, Envelope) and len(value.contenders) == 1 and not value.contenders[0].logs:
         return value.trace.lift(value.contenders[0].constant)
+    if isinstance(value, Irrational):
+        return value.element
     return value.expanded.rational if isinstance(value, Sum) else None
 
 
@@ -115,6 +118,8 @@ def formula(value: Scalar, names: tuple[str, ...]) -> Real:
 def weighted_logarithms(weights: Sequence[Element], arguments: Sequence[Element], plus: Element | int = 0) -> Real:
     """plus + Σ weight · log(argument), for positive arguments."""
     trace = trace_in([*weights, *arguments, plus])
+    if isinstance(trace, NumberField) and all(argument == 1 for argument in arguments):
+        return as_real(plus)
     pairs = zip(map(formula_of, weights), map(formula_of, arguments), strict=True)
     terms = [(base, w * power) for w, argument in pairs if w for base, power in _factors(argument, trace)]
     total = LogSum.of(formula_of(plus), terms)

@@ -1,0 +1,1 @@
+"""The objectives that `compare` sets side by side, and what they are solved on."""

@@ -1,0 +1,1 @@
+"""Global minima of programs that are made of quadratic functions."""

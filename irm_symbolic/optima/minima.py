@@ -1,0 +1,184 @@
+"""The global minima of a program, by the first method that succeeds."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+from flint import arb, ctx, fmpq
+
+from irm_symbolic import limits
+from irm_symbolic.exact.floats import Floats
+from irm_symbolic.exact.rationals import Array, ends, from_float, objects
+from irm_symbolic.exact.reals import Bounds, Guess, compare
+from irm_symbolic.exact.smt import UndecidedError
+from irm_symbolic.exact.sums import Sum
+from irm_symbolic.optima.critical import by_enumeration, critical_points, exactly
+from irm_symbolic.optima.descents import best_found
+from irm_symbolic.optima.duals import PRECISION, Lagrangian
+from irm_symbolic.optima.programs import Face, Optima, Optimum, Program, frame_of, is_positive, value_of
+from irm_symbolic.optima.reductions import Symmetry, implied_flat, symmetry_of, without_repeats
+from irm_symbolic.symbols.matrices import product, solve
+from irm_symbolic.symbols.values import as_real
+
+_FACES = 130
+
+
+@dataclass(frozen=True)
+class Judges:
+    """The risks by which tied optima are ranked. Each domain's is a combination of those that `span`.
+
+    The worst domain is always among the `extremes`. Either is None if there is no such list.
+    """
+
+    span: Sequence[Array] | None = None
+    extremes: Sequence[Array] | None = None
+
+    def on(self, frame: Array) -> "Judges":
+        return Judges(*(part and [product(frame.T, q, frame) for q in part] for part in (self.span, self.extremes)))
+
+
+def minimise(program: Program, judges: Judges = Judges(), exact: bool = True) -> Optima:
+    """Unless `exact` is set, a tiny box around an irrational optimum will do. The program has no ceilings."""
+    frame = None
+    if program.constraints:
+        if (implied := implied_flat(program.constraints, 1 + program.unknowns)) is None:
+            return Optima()
+        if (narrower := implied[0]).shape[1] <= program.unknowns:
+            frame, program, judges = narrower, replace(program, constraints=()).on(narrower), judges.on(narrower)
+        program = replace(program, constraints=implied[1])
+    optima = _Solver(without_repeats(program), judges, exact).optima()
+    return optima if frame is None else optima.lifted(frame)
+
+
+class _Solver:
+    def __init__(self, program: Program, judges: Judges, exact: bool) -> None:
+        self.program, self.judges, self.exact = program, judges, exact
+        self.metric: Array = np.sum(program.costs, axis=0)
+        self.is_coercive = is_positive(self.metric[1:, 1:])
+        self.tried: list[Lagrangian] = []
+
+    def optima(self) -> Optima:
+        if not self.program.unknowns:
+            return Optima([Optimum(point := objects([fmpq(1)]))], as_real(self.program.value(point)))
+        if not self.is_coercive:
+            return self._numerical()
+        faces = (face.costs for face in islice(self.program.faces(), _FACES))
+        return self._certified(faces) or self._flat() or self._enumerated() or self._numerical()
+
+    @cached_property
+    def symmetry(self) -> Symmetry:
+        return symmetry_of(self.program, self.metric)
+
+    @cached_property
+    def core(self) -> Program:
+        """A minimum that is the only one lies here, since the other directions can be reflected."""
+        return self.program.on(self.symmetry.core) if self.symmetry.spheres else self.program
+
+    def _certified(self, faces: Iterable[tuple[int, ...]]) -> Optima | None:
+        for costs in faces:
+            self.tried.append(whole := Lagrangian(Face(self.program, costs)))
+            face = Face(self.core, costs)
+            if (found := Lagrangian(face).stationary()) is None:
+                continue
+            with ctx.workprec(PRECISION):
+                if not whole.has_signs(found[1]) or not is_positive(whole.form(found[1])[1:, 1:]):
+                    continue
+                if optima := self._at(face, found[0]):
+                    return optima.lifted(self.symmetry.core) if self.symmetry.spheres else optima
+        return None
+
+    def _at(self, face: Face, point: Array) -> Optima | None:
+        """The stationary point of a face is the minimum if no other cost is higher there."""
+
+        def leads(point: Array) -> list[object]:
+            return [value_of(face.cost - form, point) for k, form in enumerate(self.core.costs) if k not in face.costs]
+
+        if any(lead < 0 for lead in leads(point)):  # type: ignore[operator]
+            return None
+        is_ball = any(isinstance(x, arb) for x in point)
+        if is_ball and self.exact and self.core.unknowns <= limits.ALGEBRAIC_UNKNOWNS:
+            with suppress(UndecidedError):
+                inside = [p for p in critical_points(face) if all(map(arb.overlaps, p.balls(), point[1:]))]
+                point, is_ball = (exactly(inside[0]), False) if len(inside) == 1 else (point, True)
+        if not all(lead >= 0 for lead in leads(point)):  # type: ignore[operator]
+            return None
+        value = replace(self.core, costs=[face.cost]).value(point)
+        if not is_ball:
+            return Optima([Optimum(point)], as_real(value))
+        lows, highs = (objects(side) for side in zip(*(ends(arb(x)) for x in point), strict=True))
+        return Optima([Optimum((lows + highs) / 2, np.diag((highs - lows) / 2)[:, 1:])], Bounds(*ends(arb(value))))
+
+    def _flat(self) -> Optima | None:
+        """One convex cost may be the largest on a whole body of its own minimisers."""
+        program = self.program
+        for k, cost in enumerate(program.costs if not (program.squares or program.constraints) else ()):
+            flat = solve(cost[1:, 1:], -cost[1:, :1]) if is_positive(cost[1:, 1:], strictly=False) else None
+            if flat is None or not flat.directions.size:
+                continue
+            frame = frame_of(flat)
+            least, *others = Program([cost, *program.costs[:k], *program.costs[k + 1 :]]).on(frame).costs
+            inner = minimise(Program(others), judges := self.judges.on(frame))
+            order = compare(inner.value, Sum(least[0, 0])) if inner.is_proved and inner.value is not None else None
+            if order == 0:
+                return inner.lifted(frame)
+            if order == -1:
+                worst = _worst_in([other - least for other in others], judges)
+                points = [*inner.points, *(worst or ())]
+                return Optima(points, Sum(least[0, 0]), "infinite", worst is not None).lifted(frame)
+        return None
+
+    def _enumerated(self) -> Optima | None:
+        symmetry = self.symmetry
+        frame, start = symmetry.frame, symmetry.core.shape[1]
+        if frame.shape[1] - 1 > limits.ENUMERATED_UNKNOWNS or len(list(islice(self.program.faces(), _FACES))) == _FACES:
+            return None
+        try:
+            optima = by_enumeration(self.program.on(frame))
+        except UndecidedError:
+            return None
+        wide = ((k, sphere) for k, sphere in enumerate(symmetry.spheres, start) if sphere.shape[1] > 1)
+        if spheres := [sphere for k, sphere in wide if any(optimum.point[k] for optimum in optima.points)]:
+            span = self.judges.span
+            is_even = span is not None and all(symmetry.is_respected(q, s, self.metric) for q in span for s in spheres)
+            optima = replace(optima, ties="infinite", has_worst=is_even)
+        return optima.lifted(frame)
+
+    def _numerical(self) -> Optima:
+        """The objective is between the best dual bound and its value here, if the point is sure to be feasible."""
+        program = self.program
+        try:
+            forms, metric = np.stack(program.forms).astype(float), self.metric.astype(float)
+        except OverflowError:
+            raise UndecidedError from None
+
+        def functions(x: Floats) -> Floats:
+            slopes = forms @ (z := np.append(1, x))
+            return np.column_stack([slopes @ z, 2 * slopes[:, 1:]])
+
+        starts = [np.zeros(program.unknowns), -np.linalg.lstsq(metric[1:, 1:], metric[1:, 0])[0]]
+        proposals = [(lagrangian, lagrangian.proposal) for lagrangian in self.tried if lagrangian.proposal]
+        scale = np.sqrt(abs(metric[0, 0]) / np.maximum(abs(metric.diagonal()[1:]), 1e-300) / program.unknowns)
+        x, value = best_found(program, functions, [*starts, *(x for _, (x, _) in proposals[-4:])], scale)
+        costs = functions(x)[: len(program.costs), 0]
+        active = tuple(np.flatnonzero(costs >= costs.max() - 1e-8 * (1 + abs(costs.max()))).tolist())
+        if self.is_coercive and (optima := self._certified([active])):
+            return optima
+        point = objects([fmpq(1), *(from_float(round(entry, 12)) for entry in x.tolist())])
+        floors = (lagrangian.lower_bound(objects(list(map(from_float, mu)))) for lagrangian, (_, mu) in proposals)
+        floor = max((floor for floor in floors if floor is not None), default=None)
+        is_bounded = floor is not None and not program.constraints
+        objective = Bounds(floor, program.value(point)) if floor is not None and is_bounded else Guess.of(value)
+        return Optima([Optimum(point)], objective, "unknown", has_worst=False, is_proved=False)
+
+
+def _worst_in(ceilings: Sequence[Array], judges: Judges) -> list[Optimum] | None:
+    """For each extreme domain, where in a compact body its risk is highest. None if that is not found."""
+    if judges.extremes is None or len(ceilings[0]) - 1 > limits.ENUMERATED_UNKNOWNS or 2 ** len(ceilings) > _FACES:
+        return None
+    varying = [risk for risk in judges.extremes if risk[1:].any()]
+    with suppress(UndecidedError):
+        return [point for risk in varying for point in by_enumeration(Program([-risk], ceilings=ceilings)).points]
+    return None

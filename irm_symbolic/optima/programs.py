@@ -1,0 +1,137 @@
+"""A program, and its optima.
+
+A quadratic function of x is a symmetric matrix Q, with the value zᵀQz at z = (1, x). A frame is a matrix F that takes
+the z of some fewer unknowns to that of the old ones.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import combinations
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from flint import fmpq
+
+from irm_symbolic.exact.rationals import Array
+from irm_symbolic.exact.reals import Real
+from irm_symbolic.symbols.matrices import Flat, product, zeros
+
+Ties: TypeAlias = Literal["listed", "infinite", "unknown"]
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """Minimise the largest of the `costs` plus `weight` times the sum of the `squares`' squares.
+
+    The `constraints` must be zero, and the `ceilings` at most zero.
+    """
+
+    costs: Sequence[Array]
+    constraints: Sequence[Array] = ()
+    squares: Sequence[Array] = ()
+    weight: fmpq = field(default_factory=fmpq)
+    ceilings: Sequence[Array] = ()
+
+    @property
+    def forms(self) -> list[Array]:
+        return [*self.costs, *self.constraints, *self.squares, *self.ceilings]
+
+    @property
+    def unknowns(self) -> int:
+        return len(self.costs[0]) - 1
+
+    def mapped(self, change: Callable[[Array], Any]) -> "Program":
+        parts = (self.costs, self.constraints, self.squares if self.weight else (), self.ceilings)
+        costs, constraints, squares, ceilings = (list(map(change, part)) for part in parts)
+        return Program(costs, constraints, squares, self.weight, ceilings)
+
+    def on(self, frame: Array) -> "Program":
+        return self.mapped(lambda form: product(frame.T, form, frame))
+
+    def at(self, point: Array) -> "Program":
+        """With each function replaced by its value, in any ring."""
+        return self.mapped(lambda form: value_of(form, point))
+
+    def value(self, point: Array, largest: Callable[[Any], Any] = max) -> Any:
+        values = self.at(point)
+        return largest(values.costs) + sum(x * x for x in values.squares) * self.weight
+
+    def faces(self) -> Iterator["Face"]:
+        """Every choice of the costs that are largest and of the ceilings that are met, the fewest first."""
+        costs, total = len(self.costs), len(self.costs) + len(self.ceilings)
+        for size in range(1, min(total, self.unknowns + 1) + 1):
+            for chosen in (chosen for chosen in combinations(range(total), size) if chosen[0] < costs):
+                yield Face(self, tuple(k for k in chosen if k < costs), tuple(k - costs for k in chosen if k >= costs))
+
+
+@dataclass(frozen=True)
+class Face:
+    """On it the program is smooth: one cost and the squares, subject to equations."""
+
+    program: Program
+    costs: tuple[int, ...]
+    ceilings: tuple[int, ...] = ()
+
+    @property
+    def cost(self) -> Array:
+        return self.program.costs[self.costs[0]]
+
+    @property
+    def equations(self) -> list[Array]:
+        """Those between the costs come first."""
+        program = self.program
+        ties = (program.costs[k] - self.cost for k in self.costs[1:])
+        return [*ties, *(program.ceilings[k] for k in self.ceilings), *program.constraints]
+
+
+@dataclass(frozen=True, eq=False)
+class Optimum:
+    """The point z, exactly. Or, with a `spread`, a rational one from which it differs by spread·ε, for |εᵢ| ≤ 1."""
+
+    point: Array
+    spread: Array | None = None
+
+    def lifted(self, frame: Array) -> "Optimum":
+        spread = None if self.spread is None else product(frame, self.spread)
+        return Optimum(product(frame, self.point[:, np.newaxis])[:, 0], spread)
+
+
+@dataclass(frozen=True)
+class Optima:
+    """There are no points if the program is infeasible, and then no value.
+
+    If `ties` is "infinite", the points stand for a continuum, and `has_worst` says that a worst one is among them. If
+    `is_proved` is false, the point is only the best that a numerical search met.
+    """
+
+    points: Sequence[Optimum] = ()
+    value: Real | None = None
+    ties: Ties = "listed"
+    has_worst: bool = True
+    is_proved: bool = True
+
+    def lifted(self, frame: Array) -> "Optima":
+        return replace(self, points=[optimum.lifted(frame) for optimum in self.points])
+
+
+def value_of(form: Array, point: Array) -> Any:
+    used = form != 0
+    return sum((x * (row[on] @ point[on]) for x, row, on in zip(point, form, used, strict=True) if on.any()), fmpq(0))
+
+
+def frame_of(flat: Flat) -> Array:
+    top = zeros(1, 1 + flat.directions.shape[1])
+    top[0, 0] = fmpq(1)
+    return np.concatenate([top, np.concatenate([flat.point, flat.directions], axis=1)])
+
+
+def is_positive(matrix: Array, strictly: bool = True) -> bool:
+    """Whether it is proved positive definite, or semi-definite. The entries are rationals or balls."""
+    rest = matrix.copy()
+    for k in range(len(rest)):
+        pivot, used = rest[k, k], [j for j in range(k + 1, len(rest)) if not rest[k, j] == 0]  # noqa: SIM201
+        if not (pivot > 0 or (not strictly and pivot == 0 and not used)):
+            return False
+        if used:
+            rest[np.ix_(used, used)] -= np.outer(rest[k, used], rest[k, used] / pivot)
+    return True
