@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from irm_symbolic.api.checking import CheckResult, ConditionalResult, check, conditional, load
+    from irm_symbolic.api.comparing import Arena, Choice, CompareResult, NotApplicableError, Objective, compare
     from irm_symbolic.api.rechecking import RecheckResult, recheck
     from irm_symbolic.api.searching import CounterexampleResult, SuggestResult, counterexample, suggest
     from irm_symbolic.api.sweeping import SweepResult, sweep
@@ -16,9 +17,14 @@ if TYPE_CHECKING:
     from irm_symbolic.model.scenario import Scenario
 
 __all__ = [
+    "Arena",
     "CheckResult",
+    "Choice",
+    "CompareResult",
     "ConditionalResult",
     "CounterexampleResult",
+    "NotApplicableError",
+    "Objective",
     "RecheckResult",
     "Scenario",
     "ScenarioError",
@@ -26,6 +32,7 @@ __all__ = [
     "SweepResult",
     "VerifyResult",
     "check",
+    "compare",
     "conditional",
     "counterexample",
     "load",
@@ -34,7 +41,15 @@ __all__ = [
     "sweep",
     "verify",
 ]
-_MODULES = ("errors", "api.rechecking", "api.checking", "api.verifying", "api.searching", "api.sweeping")
+_MODULES = (
+    "errors",
+    "api.rechecking",
+    "api.checking",
+    "api.verifying",
+    "api.searching",
+    "api.sweeping",
+    "api.comparing",
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -62,7 +62,7 @@ def _invariances(problem: Problem, analysis: Analysis) -> Analysis:
 
 def _bilevel(problem: Problem, analysis: Analysis) -> Analysis:
     minimisers = problem.bilevel()
-    return replace(analysis, bilevel=_method(problem, minimisers) if minimisers else None)
+    return replace(analysis, bilevel=method_of(problem, minimisers) if minimisers else None)
 
 
 def _verdict(problem: Problem, analysis: Analysis) -> Analysis:
@@ -86,13 +86,13 @@ def _ood(problem: Problem, analysis: Analysis) -> Analysis:
     analysis = replace(analysis, minimum=minimum, ood=ood)
     if bilevel is None or minimum.risk is INFINITY:
         return analysis
-    gap = Sum() if analysis.verdict == "optimal" else _gap(bilevel.grade.worst.value, minimum.risk)
+    gap = Sum() if analysis.verdict == "optimal" else gap_between(bilevel.grade.worst.value, minimum.risk)
     witness = problem.concrete(analysis.beaten, ood.worst.value) if analysis.beaten else None
     return replace(analysis, gap=gap, witness=witness)
 
 
 def _erm(problem: Problem, analysis: Analysis) -> Analysis:
-    return replace(analysis, erm=_method(problem, problem.erm()))
+    return replace(analysis, erm=method_of(problem, problem.erm()))
 
 
 def _predictors(problem: Problem, analysis: Analysis) -> Analysis:
@@ -110,7 +110,7 @@ _ANSWERS: dict[Step, Callable[[Problem, Analysis], Analysis]] = {
 }
 
 
-def _method(problem: Problem, minimisers: Minimisers[Any]) -> Method:
+def method_of(problem: Problem, minimisers: Minimisers[Any]) -> Method:
     distinct = {minimiser.predictor: minimiser for minimiser in reversed(minimisers.deciding)}
     distinct |= {
         minimiser.predictor: minimiser for minimiser in reversed(minimisers.listed) if minimiser.predictor in distinct
@@ -130,6 +130,6 @@ def _method(problem: Problem, minimisers: Minimisers[Any]) -> Method:
     )
 
 
-def _gap(risk: Real, minimum: Real) -> Real:
+def gap_between(risk: Real, minimum: Real) -> Real:
     gap = difference(risk, minimum)
     return Bounds(max(gap.lower, fmpq(0)), gap.upper) if isinstance(gap, Bounds) else gap

@@ -1,6 +1,6 @@
 """The few questions that the analysis asks of a model, whatever its kind."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
 from flint import fmpq
@@ -56,8 +56,8 @@ class Problem(Protocol):
     def bilevel(self) -> Minimisers[Any] | None:
         """The minimisers of (3), or None if I_tr is empty."""
 
-    def erm(self) -> Minimisers[Any]:
-        """The minimisers of the training risk."""
+    def erm(self, variables: Sequence[str] | None = None) -> Minimisers[Any]:
+        """The minimisers of the training risk, among the functions of these variables or of all."""
 
     def worst_case(self, predictor: Any) -> WorstCase:
         """The o.o.d. risk (1)."""

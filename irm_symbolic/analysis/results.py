@@ -41,17 +41,28 @@ class Method:
 
 
 @dataclass(frozen=True)
-class Analysis:
+class Question:
+    """A scenario, with what a report needs in order to name its numbers."""
+
+    scenario: Scenario
+    loss: LossName
+    axes: tuple[str, ...]
+    mean_axes: tuple[str, ...]
+
+    @property
+    def is_minimum_affine(self) -> bool:
+        """Whether the minimum (2) is taken over affine predictors only. Under (6), f* is best among all."""
+        return self.scenario.kind != "finite" and not isinstance(self.scenario.domains, Stable)
+
+
+@dataclass(frozen=True)
+class Analysis(Question):
     """A part that is None, or empty, is named in `unfinished` if no method found it or the time ran out.
 
     With symbols, `verdicts` says where each verdict holds, and the findings are in `cases`. If there is only one
     case, they are here too.
     """
 
-    scenario: Scenario
-    loss: LossName
-    axes: tuple[str, ...]
-    mean_axes: tuple[str, ...]
     verdict: Verdict = "undecided"
     conditions: Mapping[str, Condition] = field(
         default_factory=lambda: dict.fromkeys(CONDITIONS, Condition(None, "undecided"))
@@ -71,11 +82,6 @@ class Analysis:
     timed_out: bool = False
     cases: tuple["Case", ...] = ()
     verdicts: Mapping[Verdict, Region] = field(default_factory=dict)
-
-    @property
-    def is_minimum_affine(self) -> bool:
-        """Whether the minimum (2) is taken over affine predictors only. Under (6), f* is best among all."""
-        return self.scenario.kind != "finite" and not isinstance(self.scenario.domains, Stable)
 
     @property
     def is_decided(self) -> bool:

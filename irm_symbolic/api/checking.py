@@ -78,6 +78,12 @@ def load(path: str | PathLike[str], overrides: Mapping[str, object] | None = Non
     _ = family_of(scenario) if scenario.kind == "finite" else gaussian_family_of(scenario)
     for line in scenario.expect:
         Expected(line, scenario)
+    for line in scenario.expect_compared:
+        Expected(line, scenario, "compare")
+    if scenario.objectives:
+        from irm_symbolic.objectives.catalogue import objectives_of
+
+        objectives_of(scenario)
     return scenario
 
 

@@ -52,8 +52,23 @@ def parser() -> argparse.ArgumentParser:
     recheck = _command(commands, "recheck", "check a certificate without the engine", "irm-symbolic recheck proof.json")
     recheck.add_argument("certificate", help="a file written by check --certificate")
     _add_searches(commands)
+    _add_compare(commands)
     _add_sweep(commands)
     return top
+
+
+def _add_compare(commands: Any) -> None:
+    compare = _scenario_command(
+        commands,
+        "compare",
+        "set the true optimum of IRMv1 and its rivals beside bi-level IRM",
+        "irm-symbolic compare scenarios/colored-mnist.yaml\n"
+        "  irm-symbolic compare scenarios/kamath-two-bits.yaml --methods irm,irm-scalar --plot path.png",
+    )
+    compare.add_argument("--methods", type=_items, metavar="A,B", help="only these, such as irm,irmv1 (default: all)")
+    compare.add_argument("--path", action="store_true", help="add the path of IRMv1 from ERM to its constraint")
+    compare.add_argument("--lambdas", type=_items, metavar="A,B", help="the path at these values (default: 0 to 10^5)")
+    compare.add_argument("--plot", type=Path, metavar="FILE", help="draw the path, as a PNG, SVG or PDF")
 
 
 def _add_sweep(commands: Any) -> None:
@@ -175,6 +190,12 @@ def _add_set(command: argparse.ArgumentParser) -> None:
         metavar="NAME=VALUE",
         help="replace an entry of `parameters`, or of one domain (e1.beta=0.3); may be repeated",
     )
+
+
+def _items(text: str) -> list[str]:
+    if not (items := text.replace(",", " ").split()):
+        raise argparse.ArgumentTypeError("the list is empty; separate its items with commas")
+    return items
 
 
 def _positive(text: str) -> int:

@@ -5,8 +5,8 @@ import json
 import sys
 
 from irm_symbolic.api.checking import check, load
-from irm_symbolic.commands.output import Exit, show
-from irm_symbolic.errors import Place, printable
+from irm_symbolic.commands.output import Exit, judged, show
+from irm_symbolic.errors import Place
 from irm_symbolic.formats.writing import require_writable, write_text
 
 
@@ -23,11 +23,4 @@ def run(arguments: argparse.Namespace) -> Exit:
     elif arguments.certificate:
         document = json.dumps(result.certificate(arguments.timeout), indent=1)
         write_text(arguments.certificate, f"{document}\n", Place("--certificate"))
-    doubts = [outcome for outcome in result.expectations if not outcome.holds]
-    for outcome in doubts:
-        print(printable(outcome.complaint()), file=sys.stderr)
-    if any(outcome.holds is False for outcome in doubts):
-        if arguments.set:
-            print("The `expect` lines are checked even though --set changed the scenario.", file=sys.stderr)
-        return Exit.MISMATCH
-    return Exit.ANSWERED if result.is_decided and not doubts else Exit.UNDECIDED
+    return judged(result.expectations, result.is_decided, arguments)

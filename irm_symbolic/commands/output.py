@@ -9,9 +9,12 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from enum import IntEnum
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from irm_symbolic.errors import printable
+
+if TYPE_CHECKING:
+    from irm_symbolic.report.expectations import Outcome
 
 _SECONDS_BETWEEN_LINES = 2
 
@@ -40,6 +43,18 @@ def show(result: Result, arguments: argparse.Namespace, notes: Sequence[str] = (
         print(result.report(min(shutil.get_terminal_size().columns, 120), colour=True), flush=True)
     else:
         print(result.report(), flush=True)
+
+
+def judged(outcomes: Sequence["Outcome"], is_decided: bool, arguments: argparse.Namespace) -> Exit:
+    """Complain of each `expect` line that does not hold."""
+    doubts = [outcome for outcome in outcomes if not outcome.holds]
+    for outcome in doubts:
+        print(printable(outcome.complaint()), file=sys.stderr)
+    if any(outcome.holds is False for outcome in doubts):
+        if arguments.set:
+            print("The `expect` lines are checked even though --set changed the scenario.", file=sys.stderr)
+        return Exit.MISMATCH
+    return Exit.ANSWERED if is_decided and not doubts else Exit.UNDECIDED
 
 
 def progress_lines() -> Callable[[str], None]:

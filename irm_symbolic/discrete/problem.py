@@ -1,5 +1,6 @@
 """A finite scenario, set up to answer the questions of the analysis. Every limit is checked before any work."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from itertools import count
 
@@ -160,8 +161,9 @@ class FiniteProblem:
     def bilevel(self) -> Minimisers[Predictor] | None:
         return self.candidates.minimisers()
 
-    def erm(self) -> Minimisers[Predictor]:
-        only = (self.training.fit(Projection(self.family.observed)),)
+    def erm(self, variables: Sequence[str] | None = None) -> Minimisers[Predictor]:
+        scope = tuple(v for v in self.family.observed if variables is None or v.name in variables)
+        only = (self.training.fit(Projection(scope)),)
         return Minimisers(1, only, only)
 
     def worst_case(self, predictor: Predictor) -> WorstCase:

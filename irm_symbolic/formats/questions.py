@@ -14,6 +14,7 @@ from irm_symbolic.model.scenario import (
     LinearGrid,
     NamedMaps,
     Scenario,
+    Settings,
     Stable,
     Subsets,
     Vary,
@@ -66,6 +67,21 @@ def read_features(node: Node, variables: Collection[str]) -> CandidateClass:
         for name, value in body.values.items()
     }
     return NamedMaps(node.place, maps)
+
+
+def read_objectives(node: Node) -> dict[str, Settings]:
+    """Only the shape is checked here: the methods know their own settings."""
+    methods, found = as_entries(node, "`objectives`"), {}
+    for name, body in methods.values.items():
+        settings, values = as_entries(body, f"the settings of {quote(name)}"), {}
+        for key, given in settings.values.items():
+            items = as_texts(given, quote(key))
+            values[key] = tuple(dict.fromkeys(parse_constant(item, f"{quote(key)} of {quote(name)}") for item in items))
+            if not items:
+                raise ScenarioError(settings.keys[key], f"{quote(key)} has no value.", "Give a number, or a list.")
+            limits.enforce(len(items), limits.SETTINGS, given.place, "a setting has {} values", "Give fewer.")
+        found[name] = Settings(methods.keys[name], values, settings.keys)
+    return found
 
 
 def read_component(item: Text, variables: Collection[str]) -> Expression:

@@ -1,5 +1,6 @@
 """Scenario files, format 1."""
 
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, cast, get_args
@@ -14,7 +15,7 @@ from irm_symbolic.formats.documents import Entries, Node, Text, as_choice, as_en
 from irm_symbolic.formats.equations import looks_like_range, parse_constant, parse_fixed, parse_range
 from irm_symbolic.formats.gaussian_json import read_gaussian_json
 from irm_symbolic.formats.overrides import overridden
-from irm_symbolic.formats.questions import read_domain_set, read_features, require_fitting_question
+from irm_symbolic.formats.questions import read_domain_set, read_features, read_objectives, require_fitting_question
 from irm_symbolic.formats.usage import require_sound_names
 from irm_symbolic.model.expressions import Expression
 from irm_symbolic.model.scenario import Changes, Definition, Expectation, Listed, LossName, Notion, Scenario, Subsets
@@ -28,7 +29,6 @@ KEYS = (
 _RESERVED = {
     "data": "Write the distributions as tables under `model`.",
     "weights": "Remove it: every training domain has weight 1.",
-    "objectives": "Remove it: `check` solves the bi-level problem and ERM.",
 }
 
 
@@ -72,6 +72,7 @@ class _Reader:
         places = {key: self.document.keys.get(key, self.document.place) for key in KEYS}
         labels = labels_of(model[target[0]]) if len(target) == 1 else set()
         parameters, symbols = self._parameters()
+        lines = list(_expectations(keys.get("expect")))
         return Scenario(
             title=self._free_text("title") or self.path.name,
             source=self._free_text("source"),
@@ -90,7 +91,9 @@ class _Reader:
                 name: read_row(node, f"the predictor {quote(name)}", labels, model)
                 for name, node in self._section("predictors").items()
             },
-            expect=tuple(_expectations(self.keys.get("expect"))),
+            objectives=read_objectives(keys["objectives"]) if "objectives" in keys else {},
+            expect=tuple(line for line in lines if not _is_compared(line)),
+            expect_compared=tuple(filter(_is_compared, lines)),
             notes=self.network.notes,
             places=places,
             written={key: documents.plain(node) for key, node in keys.items()},
@@ -216,6 +219,10 @@ class _Reader:
             else:
                 parameters[name] = self._parameter(name, value)
         return Changes(domain, node.place, parameters, definitions)
+
+
+def _is_compared(line: Expectation) -> bool:
+    return re.split(r"[.\[]", line.path)[0] in ("methods", "path")
 
 
 def _expectations(node: Node | None, prefix: str = "") -> Iterator[Expectation]:

@@ -1,32 +1,25 @@
 """The picture of a sweep: the gap along one parameter, or the verdict over two."""
 
-import io
 import math
-import warnings
 from collections.abc import Iterable, Sequence
 from itertools import cycle
 from pathlib import Path
 from textwrap import fill
 from typing import Any
 
-import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
-from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
 from irm_symbolic import limits
-from irm_symbolic.errors import Place, ScenarioError, printable, quote, shorten
+from irm_symbolic.errors import ScenarioError, quote
 from irm_symbolic.exact.sums import Sum
-from irm_symbolic.formats.writing import write_bytes
 from irm_symbolic.grids.axes import Axis, Grid
 from irm_symbolic.grids.boundaries import Boundaries
+from irm_symbolic.report.figures import PLACE, drawing, label, require_picture
 
-_PLACE = Place("--plot")
-_UNDATED: dict[str, dict[str, None]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
-_STYLE = {"text.parse_math": False, "svg.hashsalt": "sweep", "pdf.fonttype": 42, "savefig.dpi": 200}
 _LOOKS = {  # The colours differ in lightness too, for print and for colour-blind readers.
     "optimal": ("#8ecae6", "o"),
     "not-optimal": ("#d55e00", "s"),
@@ -40,19 +33,16 @@ _VECTOR_POINTS = 2_000
 
 
 def require_drawable(path: Path, grid: Grid) -> None:
-    if path.suffix[1:].lower() not in _UNDATED:
-        raise ScenarioError(
-            _PLACE, f"{quote(path.name)} is not PNG, SVG or PDF.", "End its name in .png, .svg or .pdf."
-        )
+    require_picture(path)
     if len(grid.moving) not in (1, 2):
         cause = f"a plot shows one or two parameters, but {len(grid.moving)} have more than one point."
-        raise ScenarioError(_PLACE, cause, "Sweep one or two and fix the others with --set, or leave out --plot.")
-    limits.enforce(grid.size, limits.PLOTTED_POINTS, _PLACE, "the plot has {} points", "Use fewer points.")
+        raise ScenarioError(PLACE, cause, "Sweep one or two and fix the others with --set, or leave out --plot.")
+    limits.enforce(grid.size, limits.PLOTTED_POINTS, PLACE, "the plot has {} points", "Use fewer points.")
     for axis in grid.moving:
         low, high = float(Sum(axis.low)), float(Sum(axis.high))
         if not max(abs(low), abs(high), 1e-88) * 1e-12 < high - low < 1e100:
             cause = f"the range of {quote(axis.name)} is too narrow or too wide to draw."
-            raise ScenarioError(_PLACE, cause, "Rescale the parameter, or leave out --plot.")
+            raise ScenarioError(PLACE, cause, "Rescale the parameter, or leave out --plot.")
 
 
 def draw(path: Path, title: str, grid: Grid, rows: Iterable[tuple[str, str]], boundaries: Boundaries) -> None:
@@ -60,17 +50,14 @@ def draw(path: Path, title: str, grid: Grid, rows: Iterable[tuple[str, str]], bo
     codes = {verdict: code for code, verdict in enumerate(_LOOKS)}
     pairs = ((codes[verdict], float(gap or math.nan)) for verdict, gap in rows)
     table = np.fromiter(pairs, [("verdict", np.uint8), ("gap", float)], grid.size)
-    kind = path.suffix[1:].lower()
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings(action="ignore"):
-        axes = (figure := Figure(figsize=(7.5, 4.8), layout="constrained")).subplots()
-        axes.set(title=fill(_label(title, 110), 55), xlabel=_label(grid.moving[0].name))
+    with drawing(path) as figure:
+        axes = figure.subplots()
+        axes.set(title=fill(label(title, 110), 55), xlabel=label(grid.moving[0].name))
         if len(grid.moving) == 1:
             handles = _curve(axes, grid.moving[0], table["verdict"], table["gap"])
         else:
             handles = _phases(axes, grid.moving, table["verdict"])
         figure.legend(handles=[*handles, *_lines(axes, boundaries)], loc="outside right center", frameon=False)
-        figure.savefig(picture := io.BytesIO(), format=kind, metadata=_UNDATED[kind])
-    write_bytes(path, picture.getvalue(), _PLACE)
 
 
 def _curve(axes: Axes, axis: Axis, verdicts: NDArray[Any], gaps: NDArray[Any]) -> list[Any]:
@@ -104,7 +91,7 @@ def _phases(axes: Axes, moving: Sequence[Axis], verdicts: NDArray[Any]) -> list[
         aspect="auto",
         interpolation="none",
     )
-    axes.set(ylabel=_label(moving[1].name), xlim=ends[:2], ylim=ends[2:])
+    axes.set(ylabel=label(moving[1].name), xlim=ends[:2], ylim=ends[2:])
     looks = enumerate(_LOOKS.items())
     return [Patch(facecolor=colour, edgecolor="black", label=name) for k, (name, (colour, _)) in looks if k in verdicts]
 
@@ -114,13 +101,9 @@ def _lines(axes: Axes, boundaries: Boundaries) -> list[Any]:
     handles = []
     for boundary, dashes in zip(boundaries.known, cycle(_DASHES)):
         look = {"color": "black", "linewidth": 1, "linestyle": dashes}
-        look["label"] = fill(f"{boundary.verdict} at {_label(str(boundary), 70)}", 30)
+        look["label"] = fill(f"{boundary.verdict} at {label(str(boundary), 70)}", 30)
         for stroke in boundary.strokes:
             is_point = len(stroke[0]) == 1
             line = axes.axvline(stroke[0][0], **look) if is_point else axes.plot(*np.transpose(stroke), **look)[0]
         handles.append(line)
     return handles[: len(_DASHES)]
-
-
-def _label(text: str, width: int = 50) -> str:
-    return shorten(printable(" ".join(text.split())), width)

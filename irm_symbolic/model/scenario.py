@@ -130,6 +130,15 @@ CandidateClass: TypeAlias = Subsets | AllMaps | NamedMaps | LinearGrid
 
 
 @dataclass(frozen=True)
+class Settings:
+    """What `objectives` gives one method: some values for each of its settings."""
+
+    place: Place
+    values: Mapping[str, tuple[fmpq, ...]]
+    places: Mapping[str, Place]
+
+
+@dataclass(frozen=True)
 class Expectation:
     """One line of `expect`: a path into the JSON, and text or a list or mapping of such."""
 
@@ -143,7 +152,8 @@ class Scenario:
     """A family of domains and the question asked about it.
 
     `symbols` are the parameters that have a range instead of a value. `places` has the place of each top-level key.
-    `written` is the document as text, lists and dictionaries, after any `--set`.
+    `written` is the document as text, lists and dictionaries, after any `--set`. `expect` has the lines about
+    `check`, and `expect_compared` those about `compare`.
     """
 
     title: str
@@ -165,6 +175,8 @@ class Scenario:
     symbols: Mapping[str, Range] = field(default_factory=dict)
     written: Mapping[str, Any] = field(default_factory=dict)
     path: Path = Path()
+    objectives: Mapping[str, Settings] = field(default_factory=dict)
+    expect_compared: tuple[Expectation, ...] = ()
 
     def __repr__(self) -> str:
         return f"<Scenario {self.title!r}>"

@@ -102,7 +102,7 @@ def minors(matrix: Sequence[Sequence[fmpz_mpoly]], size: int) -> list[fmpz_mpoly
         if len(rows) == 1:
             return matrix[rows[0]][columns[0]]
         rests = (minor(rows[1:], columns[:k] + columns[k + 1 :]) * (-1) ** k for k in range(len(columns)))
-        first, *others = (matrix[rows[0]][c] * rest for c, rest in zip(columns, rests, strict=True))
-        return sum(others, first)
+        terms: list[fmpz_mpoly] = [matrix[rows[0]][c] * rest for c, rest in zip(columns, rests, strict=True)]
+        return sum(terms[1:], terms[0])
 
     return [minor(r, c) for r in combinations(range(height), size) for c in combinations(range(width), size)]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from irm_symbolic.analysis.results import Analysis
+from irm_symbolic.analysis.results import Analysis, Question
 from irm_symbolic.errors import shorten
 from irm_symbolic.model.findings import Invariances, MapSet, Refuted
 from irm_symbolic.model.scenario import Stable
@@ -57,9 +57,7 @@ def headline(analysis: Analysis, opening: str = "") -> Text:
 
 def subtitle(analysis: Analysis) -> Text:
     scenario = analysis.scenario
-    return text(
-        f"{shorten(scenario.title, 120)} · {analysis.loss} loss · invariance of the {scenario.invariance}", "dim"
-    )
+    return text(f"{shorten(scenario.title, 120)} · {analysis.loss} loss · {phrases.notion(scenario)}", "dim")
 
 
 def findings(analysis: Analysis) -> Iterator[Block]:
@@ -69,7 +67,7 @@ def findings(analysis: Analysis) -> Iterator[Block]:
         yield from ("", labelled(rows))
 
 
-def footnotes(analysis: Analysis, outcomes: Sequence[Outcome]) -> Iterator[Block]:
+def footnotes(analysis: Question, outcomes: Sequence[Outcome]) -> Iterator[Block]:
     held = sum(outcome.holds is True for outcome in outcomes)
     rows = [("expect", f"{held} of {phrases.counted(len(outcomes), 'line')} hold{'s' * (held == 1)}.")] * bool(outcomes)
     if rows := [*rows, *(("note", note) for note in analysis.scenario.notes)]:

@@ -9,7 +9,7 @@ from flint import fmpq
 
 from irm_symbolic.errors import ScenarioError, quote, shorten
 from irm_symbolic.exact.rationals import from_float
-from irm_symbolic.exact.reals import Real, compare, varying_among
+from irm_symbolic.exact.reals import Guess, Real, compare, varying_among
 from irm_symbolic.formats.values import parse_value
 from irm_symbolic.model.scenario import Expectation, Scenario
 from irm_symbolic.model.variables import as_number, identity
@@ -53,9 +53,9 @@ class Outcome:
 class Expected:
     """One line. Its path and its number are checked when it is made, before any work is done."""
 
-    def __init__(self, line: Expectation, scenario: Scenario) -> None:
+    def __init__(self, line: Expectation, scenario: Scenario, command: str = "check") -> None:
         self.line = line
-        self.keys, kinds = resolve(line.path, line.place)
+        self.keys, kinds = resolve(line.path, line.place, command=command)
         is_number = "N" in kinds
         if self.keys[0] == "expect":
             raise ScenarioError(line.place, "`expect` cannot be about itself.", "Remove this line.")
@@ -83,6 +83,8 @@ def _is_equal(expected: Real, found: Real) -> bool | None:
     """Equal rational functions are factored alike."""
     if varying_among(expected, found):
         return expected.text() == found.text()
+    if isinstance(found, Guess):
+        return None
     return None if (order := compare(expected, found)) is None else order == 0
 
 

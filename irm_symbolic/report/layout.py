@@ -12,6 +12,8 @@ from rich.text import Text
 from irm_symbolic.errors import printable
 
 Block: TypeAlias = RenderableType
+Cell: TypeAlias = str | tuple[str, ...]
+"""One line of a table's cell, or several."""
 WIDTH = 100
 
 
@@ -29,15 +31,19 @@ def labelled(rows: Iterable[Sequence[str | Text]]) -> Table:
     return grid
 
 
-def table(header: Sequence[str], sections: Iterable[Iterable[Sequence[str]]]) -> Table:
+def table(header: Sequence[Cell], sections: Iterable[Iterable[Sequence[Cell]]]) -> Table:
     result = Table(box=box.HORIZONTALS, show_edge=False, pad_edge=False, border_style="dim")
     for title in header:
-        result.add_column(text(title), overflow="fold")
+        result.add_column(_lines(title), overflow="fold")
     for section in sections:
         for row in section:
-            result.add_row(*map(text, row))
+            result.add_row(*map(_lines, row))
         result.add_section()
     return result
+
+
+def _lines(cell: Cell) -> Text:
+    return text(cell) if isinstance(cell, str) else Text("\n", overflow="fold").join(map(text, filter(None, cell)))
 
 
 def rendered(blocks: Iterable[Block], width: int = WIDTH, colour: bool = False) -> str:

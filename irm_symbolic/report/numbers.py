@@ -8,7 +8,7 @@ from typing import Any
 from flint import fmpq
 
 from irm_symbolic.exact.rationals import from_float, rational_text
-from irm_symbolic.exact.reals import Bounds, Infinity, Real, Varying
+from irm_symbolic.exact.reals import Bounds, Guess, Infinity, Real, Varying
 from irm_symbolic.exact.sums import Sum
 from irm_symbolic.symbols.traces import Element
 from irm_symbolic.symbols.values import as_real
@@ -33,6 +33,8 @@ class Quantity:
             ends = [*self.value.bounds(), *([from_float(approximation)] if is_finite else [])]
             for key, end, rounding in (("lower", min(ends), ROUND_FLOOR), ("upper", max(ends), ROUND_CEILING)):
                 result[key] = rational_text(fmpq(*rounded(end, _BOUND_DIGITS, rounding).as_integer_ratio()))
+        if isinstance(self.value, Guess):
+            return {"exact": None, "approx": result["approx"], "numerical": True}
         return result | ({"attained": self.attained} if self.is_supremum else {})
 
 
@@ -87,8 +89,27 @@ def beside_decimal(value: Real, width: int = 11) -> str:
     return f"{formula or ''} {'=' if is_equal else '≈'} {decimal}".strip().removeprefix("= ")
 
 
+def compact(value: Real, width: int = 7) -> str:
+    """For a crowded table: a short fraction, or else four digits. A numerical value has a tilde."""
+    if isinstance(value, Infinity):
+        return decimal_text(value)
+    if isinstance(value, Guess):
+        return f"~{_four_digits(value)}"
+    if isinstance(value, Bounds) and (value.upper - value.lower) * 10**4 > abs(value.upper) + fmpq(1, 10**8):
+        return f"[{rounded(value.lower, 4, ROUND_FLOOR):g}, {rounded(value.upper, 4, ROUND_CEILING):g}]"
+    text = value.text() if isinstance(value, Sum) and value.rational is not None else None
+    return text if text and len(text) <= width else _four_digits(value)
+
+
+def _four_digits(value: Real) -> str:
+    low, high = value.bounds()
+    return "0.000" if low <= 0 <= high else f"{rounded((low + high) / 2, 4):g}"
+
+
 def in_full(value: Real) -> str:
     """For a sentence, where there is room for a formula or for both bounds."""
+    if isinstance(value, Guess):
+        return f"~{decimal_text(value)} (numerical)"
     if isinstance(value, Varying):
         return _in_symbols(value)
     if isinstance(value, Bounds) and (value.upper - value.lower) * 10**12 < abs(value.upper):

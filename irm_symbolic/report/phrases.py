@@ -51,6 +51,10 @@ def candidate_class(scenario: Scenario) -> str:
             return f"linear maps of {x} with at most {counted(rank, 'row')} of entries in {{{some(grid, 7)}}}"
 
 
+def notion(scenario: Scenario) -> str:
+    return f"invariance of the {scenario.invariance}"
+
+
 def domain_set(scenario: Scenario) -> str:
     match scenario.domains:
         case Stable(variables=variables):

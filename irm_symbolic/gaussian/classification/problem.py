@@ -5,6 +5,7 @@ With symbols its risks are integrals without a formula, so only the invariances 
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -129,15 +130,20 @@ class ClassificationProblem(GaussianProblem):
             if not is_constant(rule):
                 yield AffinePredictor(rule.inputs, -rule.weights, odds=1 / rule.odds)
 
-    def erm(self) -> Minimisers[AffinePredictor]:
+    def erm(self, variables: Sequence[str] | None = None) -> Minimisers[AffinePredictor]:
         """Pooled logistic regression, under either loss. It is exact where an invariant predictor is stationary."""
         self._require_numbers()
-        everything, training = self.task.projection(self.task.inputs), self.training
-        exact = self._finest([everything] if training.is_invariant(everything) else self._invariant)
-        predictor = next(filter(training.is_stationary, exact), None) or certified_regression(
-            everything.inputs, [moments.table for moments in training.listed], [fmpq(1)] * len(training.listed)
-        )
-        only = (Minimiser(everything, predictor),)
+        feature, training = self.task.projection(self.task.inputs if variables is None else variables), self.training
+        if training.is_invariant(feature):
+            predictor: AffinePredictor | None = training.fit(feature).predictor
+        else:
+            exact = self._finest([other for other in self._invariant if other.factors_through(feature)])
+            predictor = next(filter(training.is_stationary, exact), None)
+        if predictor is None:
+            tables = [feature.applied(moments.table) for moments in training.listed]
+            fitted = certified_regression(feature.components, tables, [fmpq(1)] * len(tables))
+            predictor = replace(composed(fitted, feature), radius=fitted.radius)
+        only = (Minimiser(feature, predictor),)
         return Minimisers(1, only, only)
 
     def risk(self, predictor: AffinePredictor, domain: Moments) -> Real:

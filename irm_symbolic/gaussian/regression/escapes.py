@@ -58,6 +58,10 @@ class FinitePart(BoxSource):
         rows = np.concatenate([zeros(0, len(source.table)), *(escape.rows for escape in self._escapes)])
         self.flat = Flat.everything(len(source.table) - outputs, outputs).where(rows[:, :-outputs], rows[:, -outputs:])
 
+    @property
+    def has_escapes(self) -> bool:
+        return bool(self._escapes)
+
     def joint(self, scope: Scope) -> PolynomialJoint:
         return self._joint
 

@@ -50,39 +50,39 @@ class RegressionProblem(GaussianProblem):
         return LeastSquares(self.task, self.listed[: len(self.scenario.train)])
 
     @cached_property
-    def _over(self) -> OverHull | OverStable:
+    def over(self) -> OverHull | OverStable:
         return OverStable(self.domains) if isinstance(self.domains, StableSet) else OverHull(self.domains)
 
     def prepare(self) -> None:
         super().prepare()
         if not self.task.field.symbols:
-            _ = self._over
+            _ = self.over
 
-    def erm(self) -> Minimisers[AffinePredictor]:
-        only = (self.training.fit(self.task.projection(self.task.inputs)),)
+    def erm(self, variables: Sequence[str] | None = None) -> Minimisers[AffinePredictor]:
+        only = (self.training.fit(self.task.projection(self.task.inputs if variables is None else variables)),)
         return Minimisers(1, only, only)
 
     def risk(self, predictor: AffinePredictor, domain: Moments) -> Real:
         return square_risk(predictor, domain.joint)
 
     def worst_case(self, predictor: AffinePredictor) -> WorstCase:
-        return self._over.worst_case(predictor)
+        return self.over.worst_case(predictor)
 
     def beaten(self, rivals: list[AffinePredictor]) -> list[bool | None]:
-        return self._over.beaten(rivals)
+        return self.over.beaten(rivals)
 
     def minimum(self, rivals: list[AffinePredictor]) -> Minimum:
-        return self._over.minimum(rivals)
+        return self.over.minimum(rivals)
 
     def escapes(self) -> list[Member]:
         """Open ends of the box that between them give every predictor of infinite risk that risk."""
-        box = self._over.box if isinstance(self._over, OverHull) else None
+        box = self.over.box if isinstance(self.over, OverHull) else None
         return list(map(box.member, box.spanning_ends())) if box else []
 
     def concrete(self, minimiser: Minimiser[AffinePredictor], above: Real) -> Solution:
         """Free directions that E spans are followed until the risk is high enough."""
         predictor = minimiser.predictor
-        if self._over.is_exposed(predictor):
+        if self.over.is_exposed(predictor):
             scales = (10 ** (k * (k + 1) // 2) for k in count())
             steps = (predictor.free[:, [j]] * scale for scale in scales for j in range(predictor.free_points))
             completions = (AffinePredictor(predictor.inputs, predictor.weights + step) for step in steps)

@@ -17,16 +17,19 @@ from irm_symbolic.solving.certificates import Certifier
 from irm_symbolic.solving.exchange import Exchange
 from irm_symbolic.solving.sites import Sites
 from irm_symbolic.symbols.elements import all_zero
-from irm_symbolic.symbols.matrices import Flat
+from irm_symbolic.symbols.matrices import Flat, identity
 
 
 class OverHull:
+    """`finite_flat` has the weights of finite o.o.d. risk, and is None if there are none."""
+
     def __init__(self, hull: Hull) -> None:
         task = hull.task
         everything = Flat.everything(1 + len(task.inputs), task.outputs)
         box = FinitePart(hull.box, task.field.symbols, task.outputs) if hull.box else None
         self.hull, self.box, self.is_hopeless = hull, box, box is not None and box.flat is None
-        self.sites = Sites(AffinePredictions(task.inputs, (box and box.flat) or everything), hull.listed, box)
+        self.finite_flat = box.flat if box else everything
+        self.sites = Sites(AffinePredictions(task.inputs, self.finite_flat or everything), hull.listed, box)
         self._solver = Certifier(self.sites) if task.field.symbols else Exchange(self.sites)
 
     def is_exposed(self, predictor: AffinePredictor) -> bool:
@@ -51,6 +54,7 @@ class OverStable:
 
     def __init__(self, domains: StableSet) -> None:
         self.best, self.anywhere = domains.best, domains.listed.listed[0]
+        self.finite_flat: Flat | None = Flat(self.best.weights, identity(len(self.best.weights))[:, :1])
 
     def is_exposed(self, predictor: AffinePredictor) -> bool:
         return predictor.free_points > 0

@@ -1,0 +1,20 @@
+"""`compare`."""
+
+import argparse
+
+from irm_symbolic.api.checking import load
+from irm_symbolic.api.comparing import compare, require_plottable
+from irm_symbolic.commands.output import Exit, judged, show
+
+
+def run(arguments: argparse.Namespace) -> Exit:
+    scenario = load(arguments.scenario, dict(arguments.set))
+    if arguments.plot:
+        require_plottable(arguments.plot, scenario)
+    path = arguments.lambdas or arguments.path or bool(arguments.plot)
+    show(
+        result := compare(scenario, arguments.methods, path=path, timeout=arguments.timeout), arguments, scenario.notes
+    )
+    if arguments.plot:
+        result.plot(arguments.plot)
+    return judged(result.expectations, result.is_decided, arguments)

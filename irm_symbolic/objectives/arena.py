@@ -1,0 +1,130 @@
+"""A scenario as an objective sees it: the statistics of the training domains, and ways to find an optimum."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+from flint import fmpq
+
+from irm_symbolic.analysis.check import method_of
+from irm_symbolic.analysis.problem import problem_for
+from irm_symbolic.discrete.problem import FiniteProblem
+from irm_symbolic.gaussian.classification.problem import ClassificationProblem
+from irm_symbolic.gaussian.regression.problem import RegressionProblem
+from irm_symbolic.model.findings import ListedDomain, Minimisers, Minimum
+from irm_symbolic.model.predictors import Predictor
+from irm_symbolic.model.scenario import Scenario
+from irm_symbolic.objectives.choices import Choice, Pick
+from irm_symbolic.objectives.spaces.scores import AffineScores, Logits
+from irm_symbolic.objectives.spaces.squares import Squares
+from irm_symbolic.objectives.terms import Goal, Statistic, Term, rational
+from irm_symbolic.optima.programs import Ties
+from irm_symbolic.symbols.traces import Field
+
+
+class Space(Protocol):
+    def minimise(self, goal: Goal, exact: bool = True) -> Choice: ...
+
+
+class Arena:
+    """Each statistic is a list, with a term for each training domain.
+
+    `risks` are R_e(f). `slopes` are the derivatives of R_e(w·f) at w = 1. `correlations` are E_e[f(X)·Y]. `shifts` are
+    the squared distances of E_e[Y − f(X)] from its mean over the training domains.
+    """
+
+    def __init__(self, scenario: Scenario) -> None:
+        problem = problem_for(scenario, Field())
+        assert isinstance(problem, FiniteProblem | RegressionProblem | ClassificationProblem)
+        self.scenario, self.problem = scenario, problem
+        self.domains = [changes.name for changes in scenario.train]
+        self.risks, self.slopes = self._terms("risk"), self._terms("slope")
+        self.correlations, self.shifts = self._terms("correlation"), self._terms("shift")
+        self._invariant: list[Any] = []
+
+    def _terms(self, statistic: Statistic) -> list[Term]:
+        return [Term({(statistic, domain): fmpq(1)}) for domain in range(len(self.domains))]
+
+    def minimise(
+        self,
+        cost: Term | Iterable[Term],
+        *,
+        subject_to: Iterable[Term] = (),
+        penalty: Iterable[Term] = (),
+        weight: object = 1,
+        exact: bool = True,
+    ) -> Choice:
+        """The predictors that minimise the cost, or the largest of several, plus `weight` times Σ penalty².
+
+        The terms of `subject_to` must be zero. Unless `exact` is set, tight bounds on an irrational optimum will do.
+        """
+        if (weight := rational(weight)) < 0:
+            raise ValueError("the weight of a penalty cannot be negative")
+        costs = [cost] if isinstance(cost, Term) else list(cost)
+        goal = Goal(costs, _non_zero(subject_to), _non_zero(penalty) if weight else [], weight)
+        return self._known(goal) or self._space.minimise(goal, exact)
+
+    def erm(self) -> Choice:
+        choice = self.among(self.problem.erm())
+        return replace(choice, picks=[Pick(pick.predictor) for pick in choice.picks])
+
+    def among(self, minimisers: Minimisers[Any] | None) -> Choice:
+        """The ties of a problem over maps."""
+        if minimisers is None:
+            return Choice(note="no candidate map is invariant in training")
+        method = method_of(self.problem, minimisers)
+        shown = {solution.predictor for solution in method.solutions}
+        tied = [*method.solutions, *(other for other in method.worst if other.predictor not in shown)]
+        ties: Ties = "unknown" if method.count is None else "listed"
+        picks = [Pick(minimiser.predictor, minimiser.map) for minimiser in tied]
+        return Choice(picks, method.grade.train_risk, ties, count=method.count)
+
+    @cached_property
+    def bilevel(self) -> Minimisers[Any] | None:
+        """The minimisers of (3). Later searches start from them too."""
+        if minimisers := self.problem.bilevel():
+            self._invariant += [minimiser.predictor for minimiser in method_of(self.problem, minimisers).worst]
+        return minimisers
+
+    @cached_property
+    def minimum(self) -> Minimum:
+        """The minimum (2)."""
+        return self.problem.minimum(self._invariant)
+
+    @cached_property
+    def _space(self) -> Space:
+        problem = self.problem
+        if isinstance(problem, ClassificationProblem):
+            return AffineScores(problem, self._invariant[:4])
+        if isinstance(problem, FiniteProblem) and problem.loss == "cross-entropy":
+            return Logits(problem, self._invariant[:4])
+        return Squares(problem, problem.tables()[: len(self.domains)])
+
+    def _known(self, goal: Goal) -> Choice | None:
+        """Under cross-entropy, two convex problems have a certified solver of their own."""
+        problem = self.problem
+        if problem.loss == "square" or goal.constraints or goal.penalties:
+            return None
+        if all(cost == sum(self.risks) for cost in goal.costs):
+            return self.erm()
+        if goal.costs != self.risks or not isinstance(problem, FiniteProblem) or problem.loss != "cross-entropy":
+            return None
+        return _minimax(problem)
+
+
+def _minimax(problem: FiniteProblem) -> Choice:
+    """The optimum is the Bayes predictor of a mixture, so it is the only one if that reaches all that training does."""
+    least, scope = problem.training.minimum([]), problem.family.observed
+    assert isinstance(least.predictor, Predictor)
+    reached = problem.training.reaches(scope)
+    acts = np.where(reached[:, np.newaxis], least.predictor.acts_over(scope), 0)
+    mixed = [m.support(scope) for m in problem.training.listed if ListedDomain(m.name) in dict(least.mixture)]
+    is_only = least.is_proved and bool((np.any(mixed, axis=0) == reached).all())
+    pick = Pick(Predictor.of(scope, np.arange(len(acts)), acts))
+    return Choice([pick], least.risk, "listed" if is_only else "unknown", is_only, least.is_proved)
+
+
+def _non_zero(terms: Iterable[Term]) -> list[Term]:
+    return [term for term in terms if term.weights]

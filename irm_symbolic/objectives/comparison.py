@@ -1,0 +1,96 @@
+"""Run each objective within its own share of the time, so that none can take the others down."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+from flint import fmpq
+
+from irm_symbolic.budget import OutOfTimeError, checkpoint, seconds_left, time_limit
+from irm_symbolic.exact.smt import UndecidedError
+from irm_symbolic.objectives.arena import Arena
+from irm_symbolic.objectives.choices import Choice, NotApplicableError, Pick, TooLargeError
+from irm_symbolic.objectives.grading import row_of, with_gap
+from irm_symbolic.objectives.methods.irm import BiLevel
+from irm_symbolic.objectives.methods.irm_scalar import ScalarIRM
+from irm_symbolic.objectives.methods.irmv1 import IRMv1
+from irm_symbolic.objectives.methods.ood import OutOfDistribution
+from irm_symbolic.objectives.objective import Objective
+from irm_symbolic.objectives.results import Comparison, Row
+
+PATH = (fmpq(0), *(digit * fmpq(10) ** power for power in range(-2, 5) for digit in (1, 2, 5)), fmpq(10**5))
+"""The values of λ on the path of IRMv1, unless others are asked for."""
+
+
+class _Given(Objective):
+    """One of the scenario's own predictors."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def solve(self, arena: Arena) -> Choice:
+        return Choice([Pick(arena.problem.predictors[self.name])])
+
+
+def comparison(arena: Arena, objectives: Mapping[str, Objective], path: Sequence[fmpq]) -> Comparison:
+    """The bi-level problem and the minimum (2) are solved in any case, and first: the others use their answers."""
+    scenario, problem = arena.scenario, arena.problem
+    first: dict[str, Objective] = {"irm": BiLevel(), "ood": OutOfDistribution()}
+    methods = {
+        name: first[each.name] if type(each) in map(type, first.values()) else each for name, each in objectives.items()
+    }
+    given = {name: _Given(name) for name in scenario.predictors}
+    steps: dict[fmpq | None, Objective] = {weight: IRMv1(weight, exact=False) for weight in path}
+    if steps:
+        steps[None] = next((each for each in methods.values() if type(each) is ScalarIRM), ScalarIRM())
+    every = {id(each): each for group in (first, given, methods, steps) for each in group.values()}
+    rows = _in_turn({key: partial(_row, arena, each) for key, each in every.items()})
+    least = rows[id(first["ood"])].optima
+    minimum = least[0].grade.worst.value if least else None
+
+    def finished(each: Objective) -> Row:
+        row = replace(rows[id(each)], settings={each.setting: each.value} if each.setting else {})
+        return with_gap(row, minimum, each is first["ood"] or _is_same(row, rows[id(first["ood"])]))
+
+    return Comparison(
+        scenario,
+        problem.loss,
+        problem.axes,
+        problem.mean_axes,
+        {name: finished(each) for name, each in methods.items()},
+        {name: finished(each) for name, each in given.items()},
+        minimum,
+        {weight: finished(each) for weight, each in steps.items()},
+    )
+
+
+def _is_same(row: Row, other: Row) -> bool:
+    """Whether both are proved to pick one and the same predictor, whose risks need then not be exact to be equal."""
+    picks = {(each.pick.predictor, each.pick.radius) for each in (*row.optima, *other.optima)}
+    is_proved = {row.status, other.status} <= {"exact", "bounds"}
+    return is_proved and len(picks) == 1 and picks.pop()[1] is None
+
+
+def _in_turn(jobs: Mapping[int, Callable[[], Row]]) -> dict[int, Row]:
+    """Each gets an even share of the time that is left. Those that needed more try again with what the rest spared."""
+    rows: dict[int, Row] = {}
+    for _ in range(2):
+        waiting = [key for key in jobs if key not in rows or rows[key].timed_out]
+        for position, key in enumerate(waiting):
+            with time_limit(seconds_left() / (len(waiting) - position)):
+                rows[key] = jobs[key]()
+    return rows
+
+
+def _row(arena: Arena, objective: Objective) -> Row:
+    try:
+        checkpoint()
+        return row_of(arena.problem, objective.solve(arena))
+    except NotApplicableError as reason:
+        return Row("not-applicable", note=str(reason))
+    except TooLargeError as reason:
+        return Row("undecided", note=str(reason))
+    except UndecidedError:
+        return Row("undecided", note="no method found its optimum, or the risks of that")
+    except OutOfTimeError:
+        return Row("undecided", note="its share of the time ran out; raise --timeout", timed_out=True)

@@ -1,0 +1,1 @@
+"""The built-in objectives. docs/compare.md has their definitions and sources."""

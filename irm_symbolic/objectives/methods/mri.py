@@ -1,0 +1,14 @@
+"""MRI (Huh and Baidya 2022): the least training risk with one E_e[f(X)·Y] in all training domains."""
+
+from irm_symbolic.objectives.arena import Arena
+from irm_symbolic.objectives.choices import Choice
+from irm_symbolic.objectives.objective import Objective
+from irm_symbolic.objectives.terms import total
+
+
+class MRI(Objective):
+    name = "mri"
+
+    def solve(self, arena: Arena) -> Choice:
+        first, *others = arena.correlations
+        return arena.minimise(total(arena.risks), subject_to=[other - first for other in others])

@@ -1,0 +1,58 @@
+"""The one immutable result of `compare`, from which every report is made."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from flint import fmpq
+
+from irm_symbolic.analysis.results import Question
+from irm_symbolic.exact.reals import Real
+from irm_symbolic.model.findings import Grade
+from irm_symbolic.objectives.choices import Pick
+from irm_symbolic.optima.programs import Ties
+
+Status: TypeAlias = Literal["exact", "bounds", "numerical", "infeasible", "not-applicable", "undecided"]
+
+
+@dataclass(frozen=True)
+class Optimum:
+    """`accuracy` is that in each listed domain, and None for a regression."""
+
+    pick: Pick
+    grade: Grade
+    accuracy: Mapping[str, Real] | None
+
+
+@dataclass(frozen=True)
+class Row:
+    """The first of the `optima` has the highest o.o.d. risk among them, and among all ties if `has_worst`.
+
+    `count` is the number of ties, or None if they are infinitely many or not known. `value` is that of the objective.
+    """
+
+    status: Status
+    optima: tuple[Optimum, ...] = ()
+    value: Real | None = None
+    ties: Ties = "listed"
+    count: int | None = None
+    has_worst: bool = True
+    gap: Real | None = None
+    note: str | None = None
+    settings: Mapping[str, fmpq] = field(default_factory=dict)
+    timed_out: bool = False
+
+
+@dataclass(frozen=True)
+class Comparison(Question):
+    """`minimum` is the minimum (2). `path` has IRMv1 by its λ, and last, under None, the constraint itself."""
+
+    methods: Mapping[str, Row]
+    predictors: Mapping[str, Row]
+    minimum: Real | None
+    path: Mapping[fmpq | None, Row]
+
+    @property
+    def is_decided(self) -> bool:
+        rows = (*self.methods.values(), *self.predictors.values(), *self.path.values())
+        return all(row.status != "undecided" for row in rows)

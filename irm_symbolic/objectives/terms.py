@@ -1,0 +1,80 @@
+"""What an objective is made of: statistics of a predictor in each training domain, and their linear combinations."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias, TypeVar
+
+from flint import fmpq
+
+from irm_symbolic.model.variables import as_number
+
+Statistic: TypeAlias = Literal["one", "risk", "slope", "correlation", "shift"]
+Key: TypeAlias = tuple[Statistic, int]
+"""A statistic, and the position of its domain."""
+_Part = TypeVar("_Part")
+
+
+def rational(number: object) -> fmpq:
+    """A float stands for the decimal that it prints as."""
+    if (value := as_number(str(number))) is None:
+        raise TypeError(f"{number!r} is not a rational number; a term can only be added, or scaled by one")
+    return value
+
+
+@dataclass(frozen=True)
+class Term:
+    """Terms can be added, subtracted, summed, and multiplied or divided by a rational number."""
+
+    weights: Mapping[Key, fmpq] = field(default_factory=dict)
+
+    def __add__(self, other: object) -> "Term":
+        theirs = other.weights if isinstance(other, Term) else {("one", 0): rational(other)}
+        sums = {key: self.weights.get(key, fmpq(0)) + theirs.get(key, 0) for key in (*self.weights, *theirs)}
+        return Term({key: weight for key, weight in sums.items() if weight})
+
+    def __mul__(self, factor: object) -> "Term":
+        return Term({key: weight * rational(factor) for key, weight in self.weights.items()}) + 0
+
+    def __neg__(self) -> "Term":
+        return self * -1
+
+    def __sub__(self, other: object) -> "Term":
+        return -(-self + other)
+
+    def __rsub__(self, other: object) -> "Term":
+        return -self + other
+
+    def __truediv__(self, divisor: object) -> "Term":
+        return self * (1 / rational(divisor))
+
+    __radd__, __rmul__ = __add__, __mul__
+
+
+def total(terms: Sequence[Term]) -> Term:
+    return sum(terms, Term())
+
+
+@dataclass(frozen=True)
+class Goal:
+    """Minimise the largest of the `costs`, plus `weight` times the sum of the squares of the `penalties`.
+
+    The `constraints` must be zero.
+    """
+
+    costs: Sequence[Term]
+    constraints: Sequence[Term] = ()
+    penalties: Sequence[Term] = ()
+    weight: fmpq = field(default_factory=fmpq)
+
+    @property
+    def terms(self) -> list[Term]:
+        return [*self.costs, *self.constraints, *self.penalties]
+
+    @property
+    def keys(self) -> list[Key]:
+        return sorted({key for term in self.terms for key in term.weights})
+
+    def split(self, parts: Sequence[_Part]) -> tuple[list[_Part], list[_Part], list[_Part]]:
+        """Something for each term, as those of the costs, the constraints and the penalties."""
+        first, second = len(self.costs), len(self.costs) + len(self.constraints)
+        return list(parts[:first]), list(parts[first:second]), list(parts[second:])
