@@ -28,6 +28,10 @@ class ScenarioError(ValueError):
         return f"{printable(f'{self.place}: {self.cause}')}\n{printable(self.fix)}"
 
 
+class LimitError(ScenarioError):
+    """The input is past a stated limit."""
+
+
 def printable(text: str) -> str:
     """The text with control and invisible characters spelled out, so that it cannot drive a terminal."""
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)

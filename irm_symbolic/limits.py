@@ -1,6 +1,6 @@
 """Every stated limit. The page docs/limits.md gives the same numbers, and a test holds the two together."""
 
-from irm_symbolic.errors import Place, ScenarioError
+from irm_symbolic.errors import LimitError, Place
 
 SCENARIO_BYTES = 2_000_000
 NETWORK_BYTES = 20_000_000
@@ -75,4 +75,4 @@ def enforce(size: int, limit: int, place: Place, what: str, fix: str) -> None:
     """Refuse a size past its limit. `what` is the start of a sentence, with {} where the size goes."""
     if size > limit:
         shown = f"{size:,}" if size < 10**15 else f"about 2^{size.bit_length() - 1}"
-        raise ScenarioError(place, f"{what.replace('{}', shown, 1)}; the limit is {limit:,}.", fix)
+        raise LimitError(place, f"{what.replace('{}', shown, 1)}; the limit is {limit:,}.", fix)

@@ -117,6 +117,20 @@ def test_invariance_by_cancellation_survives_the_screen(check, estimated):
     assert reasons == {"": "cancellation", "D": "cancellation", "BC": "d-separation", "BCD": "d-separation"}
 
 
+def test_a_tie_by_cancellation_is_seen_without_the_exact_risks(check, estimated):
+    """p moves each X only where the one before is 0, and there Y does not matter. So P(Y | X) is invariant."""
+    chain = "".join(f"\n          X{k}: bernoulli(({k}/7 if Y else 1/{k + 2}) if X{k - 1} else p)" for k in range(1, 6))
+    result = check(f"""
+        target: Y
+        model:
+          Y: bernoulli(1/3)
+          X0: bernoulli(1/5 if Y else 2/3){chain}
+        train: {{a: {{p: 1/3}}, b: {{p: 1/5}}}}
+    """)
+    assert (result["verdict"], result["gap"]["exact"]) == ("optimal", "0")
+    assert estimated and not any("_tabulated" in vars(predictor) for predictor in estimated)
+
+
 def test_float_logarithms_keep_their_bound():
     random = np.random.default_rng(0)
     values = np.concatenate([random.random(500), np.exp(-700 * random.random(500)), [1, 0.71, 0.5, 1 - 2**-53]])

@@ -131,6 +131,18 @@ def test_an_invalid_point_is_marked_and_the_rest_go_on(sweep, out):
         assert bool(row["ood_risk"]) == (row["verdict"] != "invalid")
 
 
+def test_a_single_valid_point_is_found(sweep, write, out):
+    """Both classes must have one variance, which they do only at d = 3/10."""
+    text = "{target: Y, model: {Y: rademacher(1/2), Z: 'normal(Y, var=2 + (d - 0.3)*Y)'}, train: {e: {}}}"
+    assert sweep(write(text), "--grid", "d=0:1:501")[0] == 0
+    assert [row["d"] for row in rows_of(out) if row["verdict"] != "invalid"] == ["3/10"]
+
+
+def test_predictors_do_not_touch_the_rows(sweep, write, out):
+    assert sweep(write(TWO_BITS.read_text("utf-8") + "predictors: {odd: X2/b}"), "--grid", "b=0:1:3")[0] == 0
+    assert "invalid" not in [row["verdict"] for row in rows_of(out)]
+
+
 def test_symbols_that_are_not_swept_stay_symbols(sweep, out):
     assert sweep(TWO_BITS, "--grid", "alpha=0:1/4:2")[0] == 0
     perfect, noisy = rows_of(out)
@@ -231,6 +243,7 @@ def test_a_point_that_runs_out_of_time_is_undecided(sweep, out):
         ("beta=0:1:2", "--grid e1.beta="),
         ("X1=0:1:2", "is a variable"),
         ("b=0:1:3 --set alpha=2", "2"),
+        ("b=0:1:3001 --set alpha=2", "2"),
         ("b=0:1:2 --plot map.gif", "PNG, SVG or PDF"),
         ("b=0:1:2 --plot nowhere/map.png", "cannot be written"),
         ("b=0:1:2 alpha=0:1:2 e1.beta=0:1:2 --plot map.png", "one or two parameters"),

@@ -1,7 +1,7 @@
 """A set of listed domains, with or without a parameter box. The training domains are one."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property, reduce
+from functools import cache, cached_property, reduce
 from itertools import chain
 
 import numpy as np
@@ -20,7 +20,7 @@ from irm_symbolic.model.findings import Member, Minimum, WorstCase
 from irm_symbolic.model.graphs import Separation, ShiftGraph
 from irm_symbolic.model.maps import FeatureMap, Projection
 from irm_symbolic.model.predictors import Predictor
-from irm_symbolic.model.variables import Flags, Indices, Scope
+from irm_symbolic.model.variables import Flags, Indices, Scope, names
 from irm_symbolic.solving.certificates import Certifier
 from irm_symbolic.solving.sites import Sites
 from irm_symbolic.symbols.elements import all_zero
@@ -32,11 +32,21 @@ class Hull(DomainSet):
         super().__init__(task, ShiftGraph.of([domain.mechanisms for domain in domains], task.family.target))
         self.listed, self.parametric = listed, parametric
         self.sites = Sites(FinitePredictions(task.loss, task.family.observed), listed, parametric)
+        self._is_invariant_on = cache(lambda mask: self.is_invariant(Projection(task.subset(mask))))
         self.even = Mixture(task.loss, dict.fromkeys(listed, 1), self.graph)
 
     @cached_property
     def _solver(self) -> Certifier[Predictor] | Minima:
-        return Certifier(self.sites) if self.field.symbols else Minima(self.task, self.sites, self.even)
+        return (
+            Certifier(self.sites) if self.field.symbols else Minima(self.task, self.sites, self.even, self._is_shared)
+        )
+
+    def _is_shared(self, scope: Scope) -> bool:
+        if self.graph is not None and self.graph.separates(names(scope)):
+            return True
+        is_enough = self.task.notion != "mean" or self.task.loss.name == "square"
+        masks = np.array([self.task.mask(scope)])
+        return is_enough and any(map(self._is_invariant_on, masks[survivors(self.task, self.listed, masks)].tolist()))
 
     def generators(self, scope: Scope) -> list[Array]:
         coefficients = self.parametric.joint(scope).coefficients.values() if self.parametric else ()
@@ -71,9 +81,6 @@ class Hull(DomainSet):
         doubtful = doubtful[survivors(self.task, chain(self.listed, samples), tested[doubtful])]
         invariant[doubtful] = separation.settled(tested[doubtful], self._is_invariant_on, self.task.notion != "mean")
         return invariant
-
-    def _is_invariant_on(self, mask: int) -> bool:
-        return self.is_invariant(Projection(self.task.subset(mask)))
 
     def probes(self, scope: Scope, cell: Flags) -> Iterator[tuple[Member, Array]]:
         for sites in (self.listed, sample_points(self.parametric.box) if self.parametric else ()):

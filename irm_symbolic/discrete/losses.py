@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 from flint import fmpq
 
+from irm_symbolic.budget import checkpoint
 from irm_symbolic.discrete.joints import summed
 from irm_symbolic.discrete.outcomes import Outcomes
 from irm_symbolic.exact.rationals import Array, objects
@@ -138,9 +139,11 @@ class SquareLoss(Loss):
     def losses(self, acts: Array) -> LossTable:
         positions, scale = self.outcomes.positions
         below, above = acts[:, :1], acts[:, 1:] * scale
-        squares = (
-            below**2 * (positions**2).sum(1) - 2 * below * (above @ positions.T) + (above**2).sum(1, keepdims=True)
-        )
+        checkpoint()
+        squares = below * (below * (positions**2).sum(1) - 2 * (above @ positions.T))
+        checkpoint()
+        squares += (above**2).sum(1, keepdims=True)
+        checkpoint()
         denominators = np.broadcast_to((below * scale) ** 2, squares.shape)
         return LossTable(Terms(squares.reshape(-1), denominators.reshape(-1), False), np.zeros(squares.shape, bool))
 

@@ -4,7 +4,7 @@ The Bayes predictor of any mixture needs only the variables that the graph calls
 Where the table is large all the same, or a rival needs a large one, certified bounds are tried first.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
 
 import numpy as np
@@ -22,7 +22,7 @@ from irm_symbolic.exact.reals import INFINITY, Bounds, compare
 from irm_symbolic.model.findings import Minimum
 from irm_symbolic.model.graphs import ShiftGraph
 from irm_symbolic.model.predictors import Predictor
-from irm_symbolic.model.variables import Scope, names, size
+from irm_symbolic.model.variables import Scope, size
 from irm_symbolic.solving.exchange import Exchange
 from irm_symbolic.solving.sites import Site, Sites
 
@@ -31,12 +31,15 @@ _WEIGHT_BITS = (32, 28, 24, 20)
 
 
 class Minima:
-    """`pooled` is the even mixture of the listed domains."""
+    """`pooled` is the even mixture of the listed domains. `is_shared` says if they have one Bayes act on a scope."""
 
-    def __init__(self, task: Task, sites: Sites[Predictor], pooled: Mixture) -> None:
+    def __init__(
+        self, task: Task, sites: Sites[Predictor], pooled: Mixture, is_shared: Callable[[Scope], bool]
+    ) -> None:
         self.task, self.sites, self.pooled, self.graph = task, sites, pooled, pooled.graph
         observed = task.family.observed
         self.scope = self.graph.requisite(observed) if self.graph else observed
+        self._is_shared = cache(is_shared)
         self._exchange = cache(lambda scope: Exchange(sites.among(FinitePredictions(task.loss, scope))))
 
     def beaten(self, rivals: Sequence[Predictor]) -> list[bool | None]:
@@ -68,12 +71,12 @@ class Minima:
         return compare(self.sites.supremum(rival).value, self._unaided.risk) == 1
 
     def _is_bayes_everywhere(self, rival: Predictor) -> bool:
-        """True if it is Bayes for some mixture given all that matters, and the graph shows that no domain differs."""
+        """True if it is Bayes for some mixture given all that matters, and no domain differs."""
         return (
             isinstance(rival, LargePredictor)
             and not self.sites.parametric
             and set(self.scope) <= set(rival.scope)
-            and (self.graph is not None and self.graph.separates(names(self.scope)))
+            and self._is_shared(self.scope)
             and self.sites.supremum(rival).value is not INFINITY
         )
 

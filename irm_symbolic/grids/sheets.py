@@ -15,7 +15,7 @@ from irm_symbolic.errors import Place, ScenarioError
 from irm_symbolic.grids.rows import header
 from irm_symbolic.grids.templates import Template
 
-_NOT_COMPUTED_WITH = ("format", "title", "source", "expect", "predictors")
+_NOT_COMPUTED_WITH = ("format", "title", "source", "expect", "predictors", "objectives")
 _LONGEST_LINE = 10_000_000
 _MARKS = (*get_args(Verdict), "invalid")
 

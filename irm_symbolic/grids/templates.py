@@ -5,18 +5,19 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
 
+import networkx as nx
 from flint import fmpq
 
 from irm_symbolic import limits
 from irm_symbolic.analysis.check import unanswered
 from irm_symbolic.budget import checkpoint
-from irm_symbolic.errors import ScenarioError, nearest, quote
+from irm_symbolic.errors import LimitError, ScenarioError, nearest, quote
 from irm_symbolic.exact.boxes import Point, Range
 from irm_symbolic.exact.smt import UndecidedError
 from irm_symbolic.formats.usage import require_sound_names
 from irm_symbolic.grids.axes import Axis, Grid
 from irm_symbolic.model.expressions import Constant, Expression, Name, Node
-from irm_symbolic.model.scenario import Changes, Definition, Scenario
+from irm_symbolic.model.scenario import Changes, Definition, Scenario, expressions_in
 
 _PROBES = 100
 
@@ -29,7 +30,8 @@ class Template:
     grid: Grid
 
     def at(self, point: Point) -> Scenario:
-        return self._filled(list(map(Constant, point)))
+        """The scenario's own predictors have no column, so they are left out."""
+        return replace(self._filled(list(map(Constant, point))), predictors={})
 
     def moving(self, point: Point) -> Point:
         """The values of the symbols of `symbolic`."""
@@ -39,15 +41,32 @@ class Template:
         """Refuse wrong names, and a fault that is the same everywhere and so is not that of a point."""
         for axis in self.grid.axes:
             self._require_known(axis)
-        require_sound_names(self.at(self.grid.point(0)), [axis.name for axis in self.grid.axes])
+        require_sound_names(
+            self._filled(list(map(Constant, self.grid.point(0)))), [axis.name for axis in self.grid.axes]
+        )
         faults: list[ScenarioError] = []
         for point in self.grid.scattered(_PROBES):
             fault = _fault(self.at(point))
             if fault is None or (faults and fault.args != faults[0].args):
                 return
             faults.append(fault)
-        if len(faults) > 1:
+        if len(faults) > 1 and (len(faults) == self.grid.size or self._is_everywhere(faults[0])):
             raise faults[0]
+
+    def _is_everywhere(self, fault: ScenarioError) -> bool:
+        """Whether it is a limit, or lies in an equation that no swept parameter reaches."""
+        scenario, faulty = self.scenario, set[str]()
+        uses: nx.DiGraph[str] = nx.DiGraph()
+        for parameters in (scenario.parameters, *(changes.parameters for changes in scenario.listed)):
+            uses.add_edges_from((name, used) for name, value in parameters.items() for used in (name, *value.names))
+            faulty |= {name for name, value in parameters.items() if value.place == fault.place}
+        for definition in scenario.definitions:
+            uses.add_edges_from((definition.variable, used) for used in (definition.variable, *definition.names))
+            parts = (part for row in definition.all_rows() for part in (row, *expressions_in(row)))
+            faulty |= {definition.variable for part in (definition, *parts) if part.place == fault.place}
+        reached = faulty.union(*(nx.descendants(uses, name) for name in faulty))
+        swept = {axis.name.rpartition(".")[2] for axis in self.grid.moving}
+        return isinstance(fault, LimitError) or (bool(faulty) and not reached & swept)
 
     def symbolic(self) -> Scenario | None:
         """With a symbol for each axis that moves, if the engine takes that on the grid's box or on most of it."""
@@ -61,7 +80,7 @@ class Template:
     def _on(self, box: Sequence[tuple[fmpq, ...]]) -> Scenario | None:
         nodes = [Name(axis.name) if axis.points > 1 else Constant(axis.low) for axis in self.grid.axes]
         ranges = {axis.name: Range(low, high) for axis, (low, high) in zip(self.grid.moving, box, strict=True)}
-        scenario = replace(self._filled(nodes), symbols=ranges)
+        scenario = replace(self._filled(nodes), symbols=ranges, predictors={})
         return None if _fault(scenario) else scenario
 
     def _on_valid_part(self) -> Scenario | None:

@@ -24,13 +24,17 @@ from irm_symbolic.symbols.traces import Field
 
 _ALWAYS = ("bilevel.ood_risk", "ood.risk")
 _LONGEST = 40
+_GRACE = 1
+"""For a user's scenario, which can be large. A counterexample is tiny, and is checked in milliseconds."""
 
 
 def confirmed(document: Mapping[str, Any], path: Path, claim: Claim | None = None) -> Example:
-    """It has some time of its own, so that what was found is not lost when the search has run out."""
-    with time_limit(max(seconds_left(), limits.DETAIL_SECONDS)):
+    """It has a little time of its own, so that what was found is not lost when the search has run out."""
+    seconds = max(seconds_left(), _GRACE if claim is None else limits.DETAIL_SECONDS)
+    with time_limit(seconds):
         document = {key: value for key, value in document.items() if key != "expect"}
-        lines = dict(_expectations(analyse(scenario_from(document, path), Field()), claim))
+        with time_limit(seconds / 2):
+            lines = dict(_expectations(analyse(scenario_from(document, path), Field()), claim))
         text = scenario_text({**document, "expect": lines})
         scenario = scenario_from(plain(parse_yaml(text, str(path))), path)  # type: ignore[arg-type]
         analysis = analyse(scenario, Field())

@@ -106,8 +106,12 @@ def repair(scenario: Scenario, seed: int, workers: Workers) -> Repair:
         result = replace(result, stopped=stop_by(error))
     if len(result.added) < len(search.best):
         result = replace(result, added=search.unexplained(), is_fewest=len(search.best) < 2)
-    is_useful = search.best or before.invariances.equal
-    return replace(result, example=confirmed(search.trial.document(search.best), scenario.path) if is_useful else None)
+    if not search.best and not before.invariances.equal:
+        return result
+    example = confirmed(search.trial.document(search.best), scenario.path)
+    return replace(
+        result, example=example, stopped=result.stopped or ("timeout" if example.analysis.timed_out else None)
+    )
 
 
 class _Search:

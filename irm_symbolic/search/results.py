@@ -124,4 +124,5 @@ class Repair:
 
     @property
     def is_repaired(self) -> bool:
-        return bool(self.example and self.example.analysis.conditions["i"].holds)
+        before = self.before.conditions["i"].holds
+        return bool(self.example and (before or self.example.analysis.conditions["i"].holds))

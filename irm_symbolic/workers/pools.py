@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import re
 import signal
 import threading
 import time
@@ -141,4 +142,5 @@ class Cluster:
 
 
 def _first_line(error: Exception) -> str:
-    return shorten(str(error.__cause__ or error).strip().partition("\n")[0], 160)
+    """Without the addresses of Python objects that dask puts in its messages."""
+    return shorten(re.sub(r"in <[^>]*>: ", "", str(error.__cause__ or error)).strip().partition("\n")[0], 160)
