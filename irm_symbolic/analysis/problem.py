@@ -62,8 +62,8 @@ class Problem(Protocol):
     def worst_case(self, predictor: Any) -> WorstCase:
         """The o.o.d. risk (1)."""
 
-    def grade(self, predictor: Any) -> Grade:
-        """The training risk, the risk in each listed domain, and the o.o.d. risk."""
+    def grade(self, predictor: Any, worst: WorstCase | None = None) -> Grade:
+        """The training risk, the risk in each listed domain, and the o.o.d. risk unless that is given."""
 
     def minimum(self, rivals: list[Any]) -> Minimum:
         """The minimum (2). The rivals are the first guesses."""

@@ -169,9 +169,9 @@ class FiniteProblem:
     def worst_case(self, predictor: Predictor) -> WorstCase:
         return self.domains.worst_case(predictor)
 
-    def grade(self, predictor: Predictor) -> Grade:
+    def grade(self, predictor: Predictor, worst: WorstCase | None = None) -> Grade:
         risks = {m.domain.name: self.training.sites.risk(predictor, m) for m in self.listed}
-        return Grade(predictor, self.training.risk(predictor), risks, self.worst_case(predictor))
+        return Grade(predictor, self.training.risk(predictor), risks, worst or self.worst_case(predictor))
 
     def minimum(self, rivals: list[Predictor]) -> Minimum:
         return self.domains.minimum(rivals)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from flint import arb, arb_poly, ctx, fmpq, fmpq_mpoly_ctx, fmpq_poly, fmpz
+from flint import arb, arb_poly, ctx, fmpq, fmpq_poly, fmpz
 
 from irm_symbolic import limits
 from irm_symbolic.budget import checkpoint
@@ -63,14 +63,18 @@ def real_roots(polynomial: fmpq_poly) -> list[Sum | Algebraic]:
 
 
 def image(point: Algebraic, top: fmpq_poly, bottom: fmpq_poly) -> Sum | Algebraic:
-    """The value of top/bottom at a point where bottom is not zero."""
-    ring = fmpq_mpoly_ctx.get(("x", "y"))
-    minimal, above, below = (
-        ring.from_dict({(k, 0): c for k, c in enumerate(p.coeffs())})
-        for p in (point.polynomial, top % point.polynomial, bottom % point.polynomial)
-    )
-    terms = minimal.resultant(ring.gen(1) * below - above, "x").to_dict()
-    candidates = real_roots(fmpq_poly([terms.get((0, k), 0) for k in range(point.polynomial.degree() + 1)]))
+    """The value of top/bottom at a point where bottom is not zero.
+
+    The traces of its powers give its characteristic polynomial, by Newton's identities.
+    """
+    minimal, degree = point.polynomial, point.polynomial.degree()
+    element, weighted = top * (bottom % minimal).xgcd(minimal)[1] % minimal, minimal.derivative()
+    traces, coefficients = list[fmpq](), [fmpq(1)]
+    for power in range(1, degree + 1):
+        checkpoint()
+        traces.append((weighted := weighted * element % minimal)[degree - 1])
+        coefficients.append(-sum((c * t for c, t in zip(coefficients, reversed(traces), strict=True)), fmpq(0)) / power)
+    candidates = real_roots(fmpq_poly(coefficients[::-1]))
     bits = BITS
     while len(candidates) > 1:
         checkpoint()

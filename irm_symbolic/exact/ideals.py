@@ -74,6 +74,12 @@ def real_points(equations: Iterable[fmpz_mpoly], ring: fmpz_mpoly_ctx) -> list[R
     raise AssertionError
 
 
+def is_constant_on(polynomial: fmpz_mpoly, equations: Iterable[fmpz_mpoly]) -> bool:
+    """True if it is a constant modulo the equations."""
+    ring = polynomial.context()
+    return bool(_reduced(polynomial, groebner(equations, ring), ring).is_constant())
+
+
 def groebner(equations: Iterable[fmpz_mpoly], ring: fmpz_mpoly_ctx) -> list[fmpz_mpoly]:
     """Buchberger's algorithm, lowest degree first, with his two criteria. The work is counted in bits, not in time."""
     basis: list[fmpz_mpoly] = []

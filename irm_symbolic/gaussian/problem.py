@@ -105,9 +105,9 @@ class GaussianProblem(ABC):
     def bilevel(self) -> Minimisers[AffinePredictor] | None:
         return self.candidates.minimisers()
 
-    def grade(self, predictor: AffinePredictor) -> Grade:
+    def grade(self, predictor: AffinePredictor, worst: WorstCase | None = None) -> Grade:
         risks = {moments.name: self.risk(predictor, moments) for moments in self.listed}
-        return Grade(predictor, self.training.risk(predictor), risks, self.worst_case(predictor))
+        return Grade(predictor, self.training.risk(predictor), risks, worst or self.worst_case(predictor))
 
     @abstractmethod
     def risk(self, predictor: AffinePredictor, domain: Moments) -> Real: ...

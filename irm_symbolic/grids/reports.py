@@ -45,9 +45,7 @@ def sweep_report(sweep: Sweep) -> Iterator[Block]:
         if len(found.known) > _LISTED:
             yield text(f"… and {len(found.known) - _LISTED} more; --json has them all.")
         if not found.is_complete:
-            yield text(
-                "The symbolic cases are not known on the whole grid, or not in the time given, so the plot may lack boundaries."
-            )
+            yield text("Some symbolic cases were not found, or not in time, so the plot may lack boundaries.")
     if sweep.resumed and "undecided" in sweep.verdicts:
         yield text("Rows that were there already are kept. To try the undecided ones again, add --overwrite.")
     kept = f" ({sweep.resumed:,} were there already)" if sweep.resumed else ""

@@ -16,6 +16,8 @@ from irm_symbolic.model.predictors import Predictor
 from irm_symbolic.objectives.choices import Pick
 from irm_symbolic.solving.tables import Joint
 
+_UNKNOWN = 0
+
 
 def accuracy(problem: Problem, pick: Pick) -> dict[str, Real] | None:
     """In each listed domain. None for a regression: square loss on a Gaussian target, or on more than two numbers."""
@@ -28,17 +30,20 @@ def accuracy(problem: Problem, pick: Pick) -> dict[str, Real] | None:
     if problem.loss == "square" and any(variable.is_numeric and len(variable) > 2 for variable in outcomes.scope):
         return None
     positions, scale = outcomes.positions
-    slack = 4 * pick.radius * fmpq(abs(positions).sum(), scale) if pick.radius else 0
     losses = problem.task.loss.table(predictor).ranks()
-    is_best = losses <= np.minimum.reduce(losses, axis=1)[:, np.newaxis] + slack
-    ties = is_best.sum(1)
+    least, is_loose = np.minimum.reduce(losses, axis=1), np.zeros(len(losses), dtype=bool)
+    if pick.radius:
+        is_loose = ~np.isin(np.arange(len(losses)), list(pick.sharp))
+        least[is_loose] += 4 * pick.radius * fmpq(abs(positions).sum(), scale)
+    is_best = losses <= least[:, np.newaxis]
+    ties = np.where(is_loose & (is_best.sum(1) > 1), _UNKNOWN, is_best.sum(1))
 
     def share(joint: Joint) -> Real:
         """A free point counts as wrong. So does, in the lower bound, one that is too close to a tie to tell."""
         right = (summed(joint.mass, predictor.choices, len(losses) + 1)[:-1] * is_best.astype(object)).sum(1)
         by_ties = {int(count): fmpq(right[ties == count].sum(), joint.denominator) for count in np.unique(ties)}
-        if slack and any(mass for count, mass in by_ties.items() if count > 1):
-            return Bounds(by_ties.get(1, fmpq(0)), sum(by_ties.values(), fmpq(0)))
-        return Sum(sum((mass / count for count, mass in by_ties.items()), fmpq(0)))
+        doubtful = by_ties.pop(_UNKNOWN, 0)
+        sure = sum((mass / count for count, mass in by_ties.items()), fmpq(0))
+        return Bounds(sure, sure + doubtful) if doubtful else Sum(sure)
 
     return {marginals.name: share(marginals[predictor.scope]) for marginals in problem.listed}

@@ -23,12 +23,15 @@ class Pick:
     """One optimum, and the map that it is a function of, if the objective has one.
 
     With a `radius`, the predictor stands for an irrational one: no entry of theirs differs by more, and neither does
-    the square root of any risk.
+    the square root of any risk. The acts of a finite one that are numbered in `sharp` are exact all the same.
     """
 
     predictor: AnyPredictor
     map: AnyMap | None = None
     radius: fmpq | None = None
+    sharp: frozenset[int] = frozenset()
+    nearby: "Pick | None" = None
+    """For an irrational predictor whose worst case has no exact form: a pick with a radius, that stands for it."""
 
 
 @dataclass(frozen=True)

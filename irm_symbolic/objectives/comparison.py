@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 from flint import fmpq
 
 from irm_symbolic.budget import OutOfTimeError, checkpoint, seconds_left, time_limit
@@ -85,7 +86,8 @@ def _in_turn(jobs: Mapping[int, Callable[[], Row]]) -> dict[int, Row]:
 def _row(arena: Arena, objective: Objective) -> Row:
     try:
         checkpoint()
-        return row_of(arena.problem, objective.solve(arena))
+        with np.errstate(all="ignore"):  # Flint leaves floating-point flags, which numpy would blame on exact arrays.
+            return row_of(arena.problem, objective.solve(arena))
     except NotApplicableError as reason:
         return Row("not-applicable", note=str(reason))
     except TooLargeError as reason:

@@ -56,7 +56,8 @@ def _status(choice: Choice, worst: Optimum) -> Status:
 
 
 def _optimum(problem: Problem, pick: Pick, is_proved: bool) -> Optimum:
-    grade, shares = problem.grade(pick.predictor), accuracy(problem, pick)
+    worst = _optimum(problem, pick.nearby, is_proved).grade.worst if pick.nearby else None
+    grade, shares = problem.grade(pick.predictor, worst), accuracy(problem, pick)
     if not is_proved:
         return Optimum(pick, _changed(grade, _guessed), shares and {name: _guessed(x) for name, x in shares.items()})
     radius = (pick.radius or fmpq(0)) * len(grade.risks)

@@ -5,14 +5,17 @@ the singular points of the feasible set, which have no Lagrange multipliers.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cache, reduce
-from itertools import combinations
-from math import comb
+from itertools import combinations, count, takewhile
+from math import comb, prod
 
-from flint import arb, ctx, fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpz_mpoly, fmpz_mpoly_vec
+import numpy as np
+from flint import arb, ctx, fmpq, fmpq_mat, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly, fmpz_mpoly, fmpz_mpoly_vec
 
 from irm_symbolic.budget import checkpoint
-from irm_symbolic.exact.ideals import RealPoint, integral, real_points, ring_of
+from irm_symbolic.exact.algebraic import real_roots
+from irm_symbolic.exact.ideals import RealPoint, integral, is_constant_on, real_points, ring_of
 from irm_symbolic.exact.rationals import Array, objects
 from irm_symbolic.exact.reals import BITS, compare
 from irm_symbolic.exact.smt import UndecidedError
@@ -23,22 +26,42 @@ from irm_symbolic.symbols.values import as_real
 _MINORS = 2_000
 
 
-def by_enumeration(program: Program) -> Optima:
-    """The minimum must exist unless the program is infeasible. Raises `UndecidedError` if a face is degenerate."""
+@dataclass(frozen=True)
+class Candidate:
+    """It may stand for a `level`: a whole component on which the objective is constant."""
+
+    point: RealPoint
+    level: "_Level | None" = None
+
+
+def by_enumeration(program: Program, judges: Sequence[Array] | None = None) -> Optima:
+    """The minimum must exist unless the program is infeasible. Raises `UndecidedError` if a face is degenerate.
+
+    Where a whole component is optimal, the points include those at which each of the `judges` is highest on it.
+    """
     with ctx.workprec(2 * BITS):
-        rough = [(p, objects([arb(1), *p.balls()])) for face in program.faces() for p in critical_points(face)]
-        ranked = sorted(((program.value(z, _highest), p, z) for p, z in rough), key=lambda row: row[0].lower())
+        rough = [
+            (c, objects([arb(1), *c.point.balls()])) for face in program.faces() for c in _candidates(face, judges)
+        ]
+        ranked = sorted(((program.value(z, _highest), c, z) for c, z in rough), key=lambda row: row[0].lower())
         ranked = [row for row in ranked if not any(x > 0 for x in program.at(row[2]).ceilings)]
     best = Optima()
-    for ball, candidate, _ in ranked:
+    for ball, candidate, balls in ranked:
         if best.value is not None and ball > best.value.ball():
             break
-        point = exactly(candidate)
-        if all(x <= 0 for x in program.at(point).ceilings):
-            value = as_real(program.value(point))
-            order = -1 if best.value is None else compare(value, best.value)
-            if order == -1 or (order == 0 and not any(is_same(point, other.point) for other in best.points)):
-                best = Optima([*(best.points if order == 0 else ()), Optimum(point)], value)
+        point = exactly(candidate.point)
+        if not all(x <= 0 for x in program.at(point).ceilings):
+            continue
+        value = as_real(program.value(point))
+        order = -1 if best.value is None else compare(value, best.value)
+        if order == -1:
+            best = Optima([], value)
+        if order != 1 and not any(is_same(point, other.point) for other in best.points):
+            best = replace(best, points=[*best.points, Optimum(point)])
+        if order != 1 and (level := candidate.level):
+            is_infinite = best.ties == "infinite" or level.is_smooth_at(balls[1:])
+            has_worst = best.has_worst and level.has_worst
+            best = replace(best, ties="infinite" if is_infinite else "unknown", has_worst=has_worst)
     return best
 
 
@@ -54,16 +77,84 @@ def _highest(balls: Sequence[arb]) -> arb:
     return reduce(arb.max, map(arb, balls))
 
 
-def critical_points(face: Face) -> Iterator[RealPoint]:
+def critical_points(face: Face) -> list[RealPoint]:
+    candidates = list(_candidates(face, None))
+    if any(candidate.level for candidate in candidates):
+        raise UndecidedError
+    return [candidate.point for candidate in candidates]
+
+
+def _candidates(face: Face, judges: Sequence[Array] | None) -> Iterator[Candidate]:
     program, ring = face.program, ring_of(face.program.unknowns)
     squares = (_rational(form) ** 2 * program.weight for form in program.squares)
     objective = integral(sum(squares, _rational(face.cost)).to_dict(), ring)
     for equations in components(list(map(polynomial_of, face.equations))):
-        jacobian = [[row.derivative(k) for k in range(program.unknowns)] for row in (objective, *equations)]
-        points = real_points([*equations, *minors(jacobian, len(jacobian))], ring)
-        if points is None:
+        if (points := _critical(objective, equations)) is not None:
+            yield from map(Candidate, points)
+        elif len(program.costs) == 1 and not program.ceilings and is_constant_on(objective, equations):
+            level = _Level(equations, judges)
+            yield from (Candidate(point, level) for point in level.points)
+        else:
             raise UndecidedError
-        yield from points
+
+
+def _critical(function: fmpz_mpoly, equations: Sequence[fmpz_mpoly]) -> list[RealPoint] | None:
+    jacobian = _jacobian([function, *equations])
+    return real_points([*equations, *minors(jacobian, len(jacobian))], function.context())
+
+
+def _jacobian(functions: Sequence[fmpz_mpoly]) -> list[list[fmpz_mpoly]]:
+    return [[row.derivative(k) for k in range(row.context().nvars() - 1)] for row in functions]
+
+
+class _Level:
+    """It is compact, as the objective is coercive. A distance finds a point on each of its connected parts."""
+
+    def __init__(self, equations: Sequence[fmpz_mpoly], judges: Sequence[Array] | None) -> None:
+        self.equations, self.has_worst = equations, judges is not None
+        unknowns = equations[0].context().gens()[:-1]
+        first, *others = ((k + 2) * (x - 3 * k - 1) ** 2 for k, x in enumerate(unknowns))
+        if (points := _critical(sum(others, first), equations)) is None:
+            raise UndecidedError
+        self.points = points
+        for judge in map(polynomial_of, judges or ()):
+            found = [] if is_constant_on(judge, equations) else _critical(judge, equations)
+            self.points, self.has_worst = self.points + (found or []), self.has_worst and found is not None
+
+    def is_smooth_at(self, balls: Array) -> bool:
+        """True if it is proved to be a manifold there, and so to have infinitely many real points."""
+        with ctx.workprec(2 * BITS):
+            values = (
+                sum(
+                    (
+                        prod(x ** int(k) for x, k in zip(balls, powers, strict=False) if k) * c
+                        for powers, c in minor.terms()
+                    ),
+                    arb(0),
+                )
+                for minor in minors(_jacobian(self.equations), len(self.equations))
+            )
+            return len(self.equations) < len(balls) and any(not arb(value).contains(0) for value in values)
+
+
+def along_pencil(cost: Array, other: Array, softness: fmpq) -> list[RealPoint]:
+    """The points that are stationary for cost + μ·other, where other = softness·μ. Each has its μ as its root.
+
+    By Cramer's rule z is a vector of polynomials in μ, which are interpolated.
+    """
+    size, nodes, values = len(cost), list[int](), list[list[fmpq]]()
+    for node in takewhile(lambda _: len(nodes) < size, count()):
+        checkpoint()
+        form = cost + other * node
+        if determinant := (matrix := fmpq_mat(form[1:, 1:].tolist())).det():
+            nodes.append(node)
+            values.append([determinant, *(matrix.solve(fmpq_mat(form[1:, :1].tolist())) * -determinant).entries()])
+    powers = fmpq_mat([[node**k for k in range(size)] for node in nodes])
+    point = np.empty(size, dtype=object)
+    for k, coefficients in enumerate(powers.solve(fmpq_mat(values)).transpose().tolist()):
+        point[k] = fmpq_poly(coefficients)
+    equation = fmpq_poly([0, -softness]) * point[0] ** 2 + value_of(other, point)
+    return [RealPoint(root, list(point[1:]), point[0]) for root in real_roots(equation)] if equation else []
 
 
 def polynomial_of(form: Array) -> fmpz_mpoly:

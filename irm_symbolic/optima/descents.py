@@ -15,7 +15,7 @@ from irm_symbolic.optima.programs import Program
 Smooth: TypeAlias = Callable[[Floats], Floats]
 """From a point to a row for each of the program's forms, in order: its value, and then its gradient."""
 
-_STARTS = 24
+_STARTS = 12
 _FEASIBLE = 1e-9
 
 
@@ -60,7 +60,7 @@ class _Search:
             return cost[0] + self.weight * squares[:, 0] @ squares[:, 0], cost[1:] + slope
 
         if self.is_free:
-            options = {"gtol": 1e-11, "maxiter": 2_000}
+            options = {"gtol": 1e-10, "maxiter": 600}
             return np.asarray(minimize(lambda x: penalised(x, self.parts(x)[0][0]), start, jac=True, options=options).x)
 
         def objective(point: Floats) -> tuple[float, Floats]:
@@ -75,7 +75,7 @@ class _Search:
             return {"type": kind, "fun": lambda x: lift * x[-1] - self.parts(x[:-1])[part][:, 0], "jac": slopes}
 
         sides = [limit("ineq", 0, 1), *[limit("eq", 1, 0)] * bool(len(self.parts(start)[1]))]
-        first, options = np.append(start, self.parts(start)[0][:, 0].max()), {"ftol": 1e-14, "maxiter": 200}
+        first, options = np.append(start, self.parts(start)[0][:, 0].max()), {"ftol": 1e-13, "maxiter": 100}
         return np.asarray(
             minimize(objective, first, jac=True, method="SLSQP", constraints=sides, options=options).x[:-1]
         )

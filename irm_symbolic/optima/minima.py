@@ -2,20 +2,22 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
+from typing import TypeAlias
 
 import numpy as np
 from flint import arb, ctx, fmpq
 
 from irm_symbolic import limits
 from irm_symbolic.exact.floats import Floats
+from irm_symbolic.exact.ideals import RealPoint
 from irm_symbolic.exact.rationals import Array, ends, from_float, objects
 from irm_symbolic.exact.reals import Bounds, Guess, compare
 from irm_symbolic.exact.smt import UndecidedError
 from irm_symbolic.exact.sums import Sum
-from irm_symbolic.optima.critical import by_enumeration, critical_points, exactly
+from irm_symbolic.optima.critical import along_pencil, by_enumeration, critical_points, exactly
 from irm_symbolic.optima.descents import best_found
 from irm_symbolic.optima.duals import PRECISION, Lagrangian
 from irm_symbolic.optima.programs import Face, Optima, Optimum, Program, frame_of, is_positive, value_of
@@ -26,28 +28,22 @@ from irm_symbolic.symbols.values import as_real
 _FACES = 130
 
 
-@dataclass(frozen=True)
-class Judges:
-    """The risks by which tied optima are ranked. Each domain's is a combination of those that `span`.
-
-    The worst domain is always among the `extremes`. Either is None if there is no such list.
-    """
-
-    span: Sequence[Array] | None = None
-    extremes: Sequence[Array] | None = None
-
-    def on(self, frame: Array) -> "Judges":
-        return Judges(*(part and [product(frame.T, q, frame) for q in part] for part in (self.span, self.extremes)))
+Judges: TypeAlias = Sequence[Array] | None
+"""The risks in some domains, of which the worst is always one. They rank tied optima. None if there is no such list."""
 
 
-def minimise(program: Program, judges: Judges = Judges(), exact: bool = True) -> Optima:
+def _on(judges: Judges, frame: Array) -> Judges:
+    return judges and [product(frame.T, form, frame) for form in judges]
+
+
+def minimise(program: Program, judges: Judges = None, exact: bool = True) -> Optima:
     """Unless `exact` is set, a tiny box around an irrational optimum will do. The program has no ceilings."""
     frame = None
     if program.constraints:
         if (implied := implied_flat(program.constraints, 1 + program.unknowns)) is None:
             return Optima()
         if (narrower := implied[0]).shape[1] <= program.unknowns:
-            frame, program, judges = narrower, replace(program, constraints=()).on(narrower), judges.on(narrower)
+            frame, program, judges = narrower, replace(program, constraints=()).on(narrower), _on(judges, narrower)
         program = replace(program, constraints=implied[1])
     optima = _Solver(without_repeats(program), judges, exact).optima()
     return optima if frame is None else optima.lifted(frame)
@@ -86,11 +82,11 @@ class _Solver:
             with ctx.workprec(PRECISION):
                 if not whole.has_signs(found[1]) or not is_positive(whole.form(found[1])[1:, 1:]):
                     continue
-                if optima := self._at(face, found[0]):
+                if optima := self._at(face, *found):
                     return optima.lifted(self.symmetry.core) if self.symmetry.spheres else optima
         return None
 
-    def _at(self, face: Face, point: Array) -> Optima | None:
+    def _at(self, face: Face, point: Array, multipliers: Array) -> Optima | None:
         """The stationary point of a face is the minimum if no other cost is higher there."""
 
         def leads(point: Array) -> list[object]:
@@ -99,10 +95,8 @@ class _Solver:
         if any(lead < 0 for lead in leads(point)):  # type: ignore[operator]
             return None
         is_ball = any(isinstance(x, arb) for x in point)
-        if is_ball and self.exact and self.core.unknowns <= limits.ALGEBRAIC_UNKNOWNS:
-            with suppress(UndecidedError):
-                inside = [p for p in critical_points(face) if all(map(arb.overlaps, p.balls(), point[1:]))]
-                point, is_ball = (exactly(inside[0]), False) if len(inside) == 1 else (point, True)
+        if is_ball and self.exact and len(inside := _algebraic(face, point, multipliers)) == 1:
+            point, is_ball = exactly(inside[0]), False
         if not all(lead >= 0 for lead in leads(point)):  # type: ignore[operator]
             return None
         value = replace(self.core, costs=[face.cost]).value(point)
@@ -120,7 +114,7 @@ class _Solver:
                 continue
             frame = frame_of(flat)
             least, *others = Program([cost, *program.costs[:k], *program.costs[k + 1 :]]).on(frame).costs
-            inner = minimise(Program(others), judges := self.judges.on(frame))
+            inner = minimise(Program(others), judges := _on(self.judges, frame))
             order = compare(inner.value, Sum(least[0, 0])) if inner.is_proved and inner.value is not None else None
             if order == 0:
                 return inner.lifted(frame)
@@ -136,14 +130,14 @@ class _Solver:
         if frame.shape[1] - 1 > limits.ENUMERATED_UNKNOWNS or len(list(islice(self.program.faces(), _FACES))) == _FACES:
             return None
         try:
-            optima = by_enumeration(self.program.on(frame))
+            optima = by_enumeration(self.program.on(frame), _on(self.judges, frame))
         except UndecidedError:
             return None
         wide = ((k, sphere) for k, sphere in enumerate(symmetry.spheres, start) if sphere.shape[1] > 1)
         if spheres := [sphere for k, sphere in wide if any(optimum.point[k] for optimum in optima.points)]:
-            span = self.judges.span
+            span = self.judges
             is_even = span is not None and all(symmetry.is_respected(q, s, self.metric) for q in span for s in spheres)
-            optima = replace(optima, ties="infinite", has_worst=is_even)
+            optima = replace(optima, ties="infinite", has_worst=optima.has_worst and is_even)
         return optima.lifted(frame)
 
     def _numerical(self) -> Optima:
@@ -174,11 +168,23 @@ class _Solver:
         return Optima([Optimum(point)], objective, "unknown", has_worst=False, is_proved=False)
 
 
+def _algebraic(face: Face, point: Array, multipliers: Array) -> list[RealPoint]:
+    """The critical points that may lie in these balls. None if they are too hard to list."""
+    unknowns, lagrangian = face.program.unknowns, Lagrangian(face)
+    if len(multipliers) == 1 and 2 * unknowns < limits.ALGEBRAIC_DEGREE:
+        found = along_pencil(lagrangian.forms[0], lagrangian.forms[1], lagrangian.softness[0])
+        return [each for each in found if each.root.ball(PRECISION).overlaps(multipliers[0])]
+    with suppress(UndecidedError):
+        if unknowns <= limits.ALGEBRAIC_UNKNOWNS:
+            return [each for each in critical_points(face) if all(map(arb.overlaps, each.balls(), point[1:]))]
+    return []
+
+
 def _worst_in(ceilings: Sequence[Array], judges: Judges) -> list[Optimum] | None:
     """For each extreme domain, where in a compact body its risk is highest. None if that is not found."""
-    if judges.extremes is None or len(ceilings[0]) - 1 > limits.ENUMERATED_UNKNOWNS or 2 ** len(ceilings) > _FACES:
+    if judges is None or len(ceilings[0]) - 1 > limits.ENUMERATED_UNKNOWNS or 2 ** len(ceilings) > _FACES:
         return None
-    varying = [risk for risk in judges.extremes if risk[1:].any()]
+    varying = [risk for risk in judges if risk[1:].any()]
     with suppress(UndecidedError):
         return [point for risk in varying for point in by_enumeration(Program([-risk], ceilings=ceilings)).points]
     return None

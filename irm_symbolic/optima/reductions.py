@@ -127,4 +127,8 @@ def _closure(rows: Array, operators: Sequence[Array]) -> Array:
 
 def without_repeats(program: Program) -> Program:
     costs = list({repr(form.tolist()): form for form in program.costs}.values()) if program.costs[1:] else program.costs
-    return replace(program, costs=costs, squares=[form for form in program.squares if program.weight and form.any()])
+    squares, weight = [form for form in program.squares if program.weight and form.any()], program.weight
+    if len(squares) > 1 and len(_independent(squares)) == 1:
+        entries = _flattened(squares)[:, 0]
+        squares, weight = squares[:1], weight * (entries @ entries) / entries[0] ** 2
+    return replace(program, costs=costs, squares=squares, weight=weight)

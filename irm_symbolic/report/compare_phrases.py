@@ -126,7 +126,7 @@ def _ties(row: Row) -> str | None:
 def _radicals(row: Row, cells: Cells) -> str | None:
     """The irrational numbers of a predictor, where they are short."""
     function = row.optima[0].pick.predictor
-    if row.status != "exact" or cells.comparison.loss != "square":
+    if row.status == "numerical" or cells.comparison.loss != "square":
         return None
     named: dict[str, Real] = {}
     for name, numbers in cells.entries(row).items():

@@ -26,7 +26,8 @@ class Local(NamedTuple):
 
 
 class RoughDomain:
-    def __init__(self, table: Array) -> None:
+    def __init__(self, table: Array, nodes: int = _NODES) -> None:
+        self.nodes = nodes
         rough = np.array([float(Sum(entry)) for entry in table.flat]).reshape(table.shape)
         middle, half = rough[0, :-1], rough[:-1, -1] / 2
         self.classes = [(1 - rough[-1, -1], middle - half), (rough[-1, -1], -middle - half)]
@@ -42,7 +43,7 @@ class RoughDomain:
     def _softplus(self, mean: float, deviation: float, centre: Floats, along: Floats) -> Local:
         """The trapezoid rule, which converges geometrically here."""
         reach = 9 + min(abs(mean) / deviation, 28)
-        z = np.linspace(-reach, reach, int(min(_NODES, 8 * reach * max(1, deviation / 2))))
+        z = np.linspace(-reach, reach, int(min(self.nodes, 8 * reach * max(1, deviation / 2))))
         mass, scores = np.exp(-z * z / 2) / np.exp(-z * z / 2).sum(), mean + deviation * z
         losses, points = np.logaddexp(0, scores), centre + np.outer(z, along)
         slopes, bends = mass * np.exp(scores - losses), mass * np.exp(scores - 2 * losses)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from flint import fmpq
@@ -39,6 +40,10 @@ class Basis(ABC):
         None if errors of that size could decide whether the o.o.d. risk is finite.
         """
 
+    def sharp_acts(self, predictor: Any, errors: Sequence[Array]) -> frozenset[int]:
+        """Those that no error touches."""
+        return frozenset()
+
 
 class Indicators(Basis):
     """Those of the points that some of the tables reach."""
@@ -63,6 +68,10 @@ class Indicators(Basis):
 
     def reach(self, weights: Array, free: Array, errors: Sequence[Array]) -> fmpq:
         return sum((abs(error).sum() for error in errors), fmpq(0))
+
+    def sharp_acts(self, predictor: Predictor, errors: Sequence[Array]) -> frozenset[int]:
+        touched = predictor.choices_over(self.scope)[self.reached][np.any([e != 0 for e in errors], axis=(0, 2))]
+        return frozenset(range(len(predictor.acts))) - set(touched.tolist())
 
 
 class Coordinates(Basis):

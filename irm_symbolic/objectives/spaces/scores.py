@@ -24,6 +24,7 @@ from irm_symbolic.optima.descents import best_found
 from irm_symbolic.optima.programs import Program
 
 _LEAST_CHANCE = 1e-15
+_NODES = 1_001
 
 
 class Scores(ABC):
@@ -117,7 +118,7 @@ class AffineScores(Scores):
     def __init__(self, problem: ClassificationProblem, hints: Sequence[Any]) -> None:
         super().__init__(hints)
         self.inputs = problem.task.inputs
-        self.domains = [RoughDomain(moments.table) for moments in problem.training.listed]
+        self.domains = [RoughDomain(moments.table, _NODES) for moments in problem.training.listed]
         self.starts = [logistic_regression(self.domains, [1.0] * len(self.domains))]
 
     def statistics(self, point: Floats) -> dict[Statistic, Floats]:

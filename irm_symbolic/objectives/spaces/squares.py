@@ -17,7 +17,7 @@ from irm_symbolic.objectives.choices import Choice, Pick, TooLargeError
 from irm_symbolic.objectives.spaces.bases import Basis, Coordinates, Indicators
 from irm_symbolic.objectives.spaces.extremes import extreme_tables
 from irm_symbolic.objectives.terms import Goal, Key
-from irm_symbolic.optima.minima import Judges, minimise
+from irm_symbolic.optima.minima import minimise
 from irm_symbolic.optima.programs import Optimum, Program
 from irm_symbolic.solving.tables import Joint
 from irm_symbolic.symbols.elements import trace_in
@@ -53,7 +53,7 @@ class Squares:
         kept, free = self._freedom(forms)
         program = Program(*goal.split([form[np.ix_(kept, kept)] for form in forms]), goal.weight)
         judges = self._judges and [form[np.ix_(kept, kept)] for form in self._judges]
-        optima = minimise(program, Judges(judges, judges), exact)
+        optima = minimise(program, judges, exact)
         picks = [self._pick(optimum, kept, free) for optimum in optima.points]
         is_proved = optima.is_proved and all(is_sure for _, is_sure in picks)
         return Choice([pick for pick, _ in picks], optima.value, optima.ties, optima.has_worst, is_proved)
@@ -114,12 +114,13 @@ class Squares:
             errors = [self._weights(column, kept) for column in optimum.spread.T if column.any()]
             reach = self.basis.reach(weights, free, errors)
             radius = max(reach or fmpq(0), sum((abs(error).max() for error in errors), fmpq(0)))
-            return Pick(predictor, radius=radius), reach is not None
+            return Pick(predictor, None, radius, self.basis.sharp_acts(predictor, errors)), reach is not None
         if trace_in(weights.flat):
             with suppress(UndecidedError):
                 self.problem.worst_case(predictor)  # type: ignore[arg-type]
                 return Pick(predictor), True
-            return self._pick(_enclosed(optimum.point), kept, free)
+            nearby, is_sure = self._pick(_enclosed(optimum.point), kept, free)
+            return (Pick(predictor, nearby=nearby), True) if is_sure else (nearby, False)
         return Pick(predictor), True
 
 
