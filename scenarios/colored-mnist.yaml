@@ -21,3 +21,6 @@ expect:
   bilevel: {train_risk: 3/2, ood_risk: 3/4}
   ood.risk: 3/4
   erm: {train_risk: 34/39, ood_risk: 29767/13689}
+  methods:                         # ERM follows the colour: 85% in training on average, and 10% when it is flipped.
+    erm.accuracy: {e1: 80%, e2: 90%, flipped: 10%}
+    irm.accuracy: {e1: 75%, e2: 75%, flipped: 75%}

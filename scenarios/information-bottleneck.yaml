@@ -12,3 +12,7 @@ train:
 expect:
   invariances: {candidates: 15, train.count: 8}
   bilevel: {count: 4, train_risk: 0}
+  methods.ib-irm:                  # Of those four, X1 has the least entropy: one bit in each domain.
+    count: 1
+    objective: 2*log(2)
+    solutions.0.map: [X1]

@@ -13,3 +13,4 @@ expect:                            # Y has variance 2 in each domain, and 1 give
   verdict: optimal
   invariances.train.maps: [[], [X2, X3]]
   bilevel: {train_risk: 3, ood_risk: 1, predictor.coefficients: {X2: 1, X3: 1}}
+  methods.icp.solutions.0.map: []  # The intersection of the two invariant subsets.

@@ -14,3 +14,4 @@ expect:                            # Zero has risk 1 everywhere, and X1 / 2 does
   verdict: not-optimal
   bilevel.predictor: {variables: [], rows.0.prediction.Y: 0}
   bilevel: {train_risk: 3, ood_risk: 1}
+  methods.irm.ood_risk: 1

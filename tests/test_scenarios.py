@@ -18,8 +18,9 @@ def blocks(page, language):
 @pytest.mark.parametrize("path", sorted(ROOT.glob("scenarios/*.yaml")), ids=lambda path: path.stem)
 def test_each_scenario_meets_its_expectations(path, run):
     assert irm_symbolic.load(path).expect
-    status, _, errors = run("check", path)
-    assert (status, errors) == (0, "")
+    for command in ["check", *["compare"] * bool(irm_symbolic.load(path).expect_compared)]:
+        status, _, errors = run(command, path)
+        assert (status, errors) == (0, "")
 
 
 @pytest.mark.parametrize("name", ["colored-mnist", "theorem-2", "equal-but-not-optimal", "asia-hospitals"])

@@ -124,7 +124,7 @@ def method_of(problem: Problem, minimisers: Minimisers[Any]) -> Method:
     tied = [first, *(other for other in minimisers.listed if other.map.name != first.map.name)][: limits.LISTED_MAPS]
     return Method(
         replace(grade, worst=replace(grade.worst, value=worst.value, attained=worst.attained)),
-        tuple(Solution(m.map, m.predictor, problem.worst_case(m.predictor)) for m in tied),
+        tuple(Solution(m.map, m.predictor, problem.worst_case(m.predictor), labellings=m.labellings) for m in tied),
         minimisers.count,
         worst.peaks,
     )

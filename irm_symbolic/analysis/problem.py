@@ -76,7 +76,11 @@ class Problem(Protocol):
 
 
 def problem_for(scenario: Scenario, field: Field) -> Problem:
-    """The Gaussian kinds are loaded only when they are needed."""
+    """The rarer kinds are loaded only when they are needed."""
+    if scenario.kind == "finite" and scenario.loss == "zero-one":
+        from irm_symbolic.discrete.labels.problem import LabelProblem
+
+        return LabelProblem(scenario, field)
     if scenario.kind == "finite":
         return FiniteProblem(scenario, field)
     if scenario.kind == "gaussian":

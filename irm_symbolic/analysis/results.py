@@ -13,11 +13,12 @@ from irm_symbolic.model.findings import (
     Invariances,
     Minimiser,
     Minimum,
+    Position,
     Solution,
 )
 from irm_symbolic.model.gaussians import gaussian_family_of
 from irm_symbolic.model.linear import Regression
-from irm_symbolic.model.scenario import LossName, Scenario, Stable
+from irm_symbolic.model.scenario import LossName, Notion, Scenario, Stable, notion_under
 from irm_symbolic.symbols.spaces import Region
 
 Verdict: TypeAlias = Literal["optimal", "not-optimal", "infeasible", "depends", "undecided"]
@@ -42,12 +43,23 @@ class Method:
 
 @dataclass(frozen=True)
 class Question:
-    """A scenario, with what a report needs in order to name its numbers."""
+    """A scenario, with what a report needs in order to name its numbers, and the remarks that any report makes."""
 
     scenario: Scenario
     loss: LossName
     axes: tuple[str, ...]
     mean_axes: tuple[str, ...]
+    contrast: "Contrast | None" = field(default=None, kw_only=True)
+    positions: tuple[Position, ...] = field(default=(), kw_only=True)
+
+    @property
+    def notion(self) -> Notion:
+        return notion_under(self.scenario.invariance, self.loss)
+
+    @property
+    def is_labelling(self) -> bool:
+        """Whether a predictor gives a label to each point of a finite X."""
+        return self.loss == "zero-one" and self.scenario.kind == "finite"
 
     @property
     def is_minimum_affine(self) -> bool:
@@ -86,6 +98,32 @@ class Analysis(Question):
     @property
     def is_decided(self) -> bool:
         return "undecided" not in (self.verdict, *self.verdicts) and not self.timed_out
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """One scenario under `argmin` and under `distribution`. Every map that the second admits, the first does too."""
+
+    own: Analysis
+    other: Analysis
+
+    @property
+    def agrees(self) -> bool | None:
+        """Whether they have the same I_tr and I, with symbols in every case."""
+        ours, theirs = (
+            {(repr(c.when), _sizes(c.analysis)) for c in each.cases} or {("", _sizes(each))}
+            for each in (self.own, self.other)
+        )
+        if any(None in sizes for _, sizes in ours | theirs):
+            return None
+        if {sizes for _, sizes in ours} != {sizes for _, sizes in theirs}:
+            return False
+        return True if ours == theirs or len({sizes for _, sizes in ours}) == 1 else None
+
+
+def _sizes(analysis: Analysis) -> tuple[int | None, int | None]:
+    found = analysis.invariances
+    return (found.train.count, found.all.count) if found else (None, None)
 
 
 @dataclass(frozen=True)

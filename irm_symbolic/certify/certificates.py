@@ -19,7 +19,7 @@ from irm_symbolic.exact.sums import Sum
 from irm_symbolic.gaussian.regression.problem import RegressionProblem
 from irm_symbolic.model.findings import BoxDomain, Grade, ListedDomain, MapSet, Member
 from irm_symbolic.model.parameters import coordinates_of
-from irm_symbolic.model.scenario import NamedMaps, Scenario, Stable, Subsets, Vary
+from irm_symbolic.model.scenario import EveryLinear, NamedMaps, Scenario, Stable, Subsets, Vary
 from irm_symbolic.model.variables import size
 from irm_symbolic.symbols.traces import Field
 
@@ -32,6 +32,12 @@ def require_certifiable(scenario: Scenario) -> None:
         raise _refusal("the scenario has symbolic parameters", "Give each a number with --set.")
     if scenario.kind == "class-conditional":
         raise _refusal("the risks of a class-conditional model are integrals", "Leave out --certificate.")
+    if isinstance(scenario.features, EveryLinear):
+        raise _refusal(
+            "the checker goes through the candidates, and these are infinitely many", "Use a grid of entries."
+        )
+    if scenario.loss == "zero-one":
+        raise _refusal("a certificate rests on convexity, which zero-one loss lacks", "Leave out --certificate.")
 
 
 def certificate(analysis: Analysis, seconds: float) -> Json:

@@ -19,7 +19,7 @@ from irm_symbolic.model.domains import Mechanism
 from irm_symbolic.model.findings import AnyPredictor
 from irm_symbolic.model.linear import AffineMap, AffinePredictor
 from irm_symbolic.model.parameters import coordinates_of
-from irm_symbolic.model.scenario import AllMaps, LinearGrid, NamedMaps, Stable, Subsets
+from irm_symbolic.model.scenario import AllMaps, LinearGrid, Stable, Subsets, notion_under
 from irm_symbolic.model.variables import Variable, names, size
 from irm_symbolic.solving.candidates import ExplicitMaps
 
@@ -59,7 +59,7 @@ def problem_json(problem: Certifiable) -> Json:
         "domains": domains,
         "features": _features(problem),
         "loss": problem.loss,
-        "invariance": scenario.invariance,
+        "invariance": notion_under(scenario.invariance, problem.loss),
         "predictors": {name: predictor_json(f, problem) for name, f in problem.predictors.items()},
     }
 
@@ -134,7 +134,7 @@ def _features(problem: Certifiable) -> Json:
             return {"kind": "all", "max_values": most or size(observed)}
         case LinearGrid(grid=grid, rank=rank):
             return {"kind": "linear", "grid": list(map(str, grid)), "rank": rank}
-        case NamedMaps():
+        case _:
             assert isinstance(problem.candidates, ExplicitMaps)
             maps: Sequence[Any] = problem.candidates.maps
             tables = (

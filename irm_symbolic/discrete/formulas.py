@@ -51,7 +51,10 @@ def predictor(name: str, row: Row, family: Family, loss: Loss) -> Predictor:
     scope, evaluator, acts = scope_of(expressions_in(row), family), Evaluator(), []
     for bindings in _points(scope, family):
         with located(row.place, lambda: f"in the predictor {quote(name)}{_at(scope, bindings)}, "):  # noqa: B023
-            acts.append(_act(row, bindings, loss, evaluator))
+            acts.append(act := _act(row, bindings, loss, evaluator))
+            if loss.name == "zero-one" and np.count_nonzero(act[1:]) != 1:
+                fix = "Under zero-one loss a predictor gives one label at each point, as in 1 if X > 0 else -1."
+                raise MeaninglessError("the prediction is not a single label", fix)
     return Predictor.of(scope, np.arange(len(acts)), np.stack(acts))
 
 
@@ -78,7 +81,7 @@ def _act(row: Row, bindings: Bindings, loss: Loss, evaluator: Evaluator) -> Arra
     if len(target) > 1:
         raise MeaninglessError("one expression is given for a vector target", f"Give a list, for: {some(loss.axes)}.")
     law = [(fixed(value), number(chance)) for value, chance in evaluator.law(row.root, bindings)]
-    if target[0].is_numeric and (is_square or len(target[0]) == 2):
+    if target[0].is_numeric and (is_square or (len(target[0]) == 2 and loss.name != "zero-one")):
         mean = sum((number(value) * chance for value, chance in law), fmpq(0))
         return _row([mean]) if is_square else _with_mean(mean, *map(number, target[0].values))
     chances = [fmpq(0)] * len(target[0])
@@ -87,7 +90,9 @@ def _act(row: Row, bindings: Bindings, loss: Loss, evaluator: Evaluator) -> Arra
         if position is None:
             hint = nearest(str(value), loss.outcomes.labels)
             cause = f"{quote(str(value))} is not a value of the target"
-            raise MeaninglessError(cause, f"{hint} Or give a list of probabilities, as in [0.25, rest].")
+            raise MeaninglessError(
+                cause, hint + " Or give a list of probabilities, as in [0.25, rest]." * (loss.name != "zero-one")
+            )
         chances[position] += chance
     return _row(chances)
 

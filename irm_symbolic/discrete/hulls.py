@@ -14,7 +14,7 @@ from irm_symbolic.discrete.predictions import FinitePredictions
 from irm_symbolic.discrete.screens import survivors
 from irm_symbolic.discrete.sets import DomainSet, Task
 from irm_symbolic.discrete.spans import off_line, on_one_line
-from irm_symbolic.exact.boxes import sample_points
+from irm_symbolic.exact.boxes import Point, sample_points
 from irm_symbolic.exact.rationals import Array
 from irm_symbolic.model.findings import Member, Minimum, WorstCase
 from irm_symbolic.model.graphs import Separation, ShiftGraph
@@ -22,7 +22,8 @@ from irm_symbolic.model.maps import FeatureMap, Projection
 from irm_symbolic.model.predictors import Predictor
 from irm_symbolic.model.variables import Flags, Indices, Scope, names
 from irm_symbolic.solving.certificates import Certifier
-from irm_symbolic.solving.sites import Sites
+from irm_symbolic.solving.sites import Site, Sites
+from irm_symbolic.solving.tables import Joint
 from irm_symbolic.symbols.elements import all_zero
 
 
@@ -46,11 +47,26 @@ class Hull(DomainSet):
             return True
         is_enough = self.task.notion != "mean" or self.task.loss.name == "square"
         masks = np.array([self.task.mask(scope)])
-        return is_enough and any(map(self._is_invariant_on, masks[survivors(self.task, self.listed, masks)].tolist()))
+        return is_enough and any(
+            map(self._is_invariant_on, masks[survivors(self.task, self.listed, masks, is_costly=True)].tolist())
+        )
 
     def generators(self, scope: Scope) -> list[Array]:
         coefficients = self.parametric.joint(scope).coefficients.values() if self.parametric else ()
         return [*(marginals[scope].mass for marginals in self.listed), *coefficients]
+
+    def corners(self, scope: Scope) -> list[Point] | None:
+        """Those of the box, if every mass is monotone in each coordinate."""
+        return self.parametric.joint(scope).corners(self.parametric.box) if self.parametric else []
+
+    def known_tables(self, scope: Scope) -> list[Joint]:
+        """Those of the listed domains, and of the corners if they suffice."""
+        sites: list[Site] = [*self.listed, *(self.corners(scope) or ())]
+        return list(filter(None, (self.sites.joint(site, scope) for site in sites)))
+
+    def extreme_tables(self, scope: Scope) -> list[Joint] | None:
+        """Domains of which the worst is always one, or None if there is no short list."""
+        return None if self.corners(scope) is None else self.known_tables(scope)
 
     def on_cells(self, feature: FeatureMap) -> list[Array]:
         cells = feature.cells

@@ -1,4 +1,4 @@
-"""Square loss and cross-entropy. An act is a row of integers: a denominator, then numerators."""
+"""The three losses. An act is a row of integers: a denominator, then numerators."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -88,17 +88,17 @@ class Loss(ABC):
     @abstractmethod
     def losses(self, acts: Array) -> LossTable: ...
 
-    @abstractmethod
     def bad_act(self, attempt: int) -> Array:
-        """Acts that, sooner or later, do worse than any bound on whatever has mass."""
+        """Acts that, sooner or later, do worse than any bound on whatever has mass. For an unbounded loss."""
+        raise NotImplementedError
 
-    @abstractmethod
     def normalised(self, acts: Array) -> Array:
         """The rows as valid acts, after their numerators were rounded or moved."""
+        return acts
 
-    @abstractmethod
     def moved(self, acts: Array, direction: Array, divisor: int) -> Array:
-        """The acts after a step of direction/divisor, which lowers a risk if it agrees with the residuals."""
+        """The acts after a step of direction/divisor, which lowers a convex risk if it agrees with the residuals."""
+        raise NotImplementedError
 
     def fit(self, scope: Scope, cells: Indices, mass: Array) -> Predictor:
         """The Bayes predictor among those that are constant on each cell."""
@@ -150,9 +150,6 @@ class SquareLoss(Loss):
     def bad_act(self, attempt: int) -> Array:
         return objects([1] + [10 ** (attempt * (attempt + 1) // 2)] * len(self.axes))
 
-    def normalised(self, acts: Array) -> Array:
-        return acts
-
     def moved(self, acts: Array, direction: Array, divisor: int) -> Array:
         return np.concatenate([acts[:, :1] * divisor, acts[:, 1:] * divisor + direction * acts[:, :1]], axis=1)
 
@@ -184,6 +181,41 @@ class CrossEntropy(Loss):
         return self.normalised(np.concatenate([acts[:, :1], acts[:, 1:] * (divisor + direction)], axis=1))
 
 
+class ZeroOne(Loss):
+    """An act is a label, as the law that has all its mass there. Where labels tie, the first is taken."""
+
+    name = "zero-one"
+    attains_infinity = False
+
+    @property
+    def axes(self) -> tuple[str, ...]:
+        return self.outcomes.labels
+
+    def best_acts(self, mass: Array) -> Array:
+        return np.asarray(_acts_of(len(self.outcomes))[most_likely(mass).argmax(1)])
+
+    def losses(self, acts: Array) -> LossTable:
+        wrong = acts[:, :1] - acts[:, 1:]
+        totals = np.broadcast_to(acts[:, :1], wrong.shape)
+        return LossTable(Terms(wrong.reshape(-1), totals.reshape(-1), False), np.zeros(wrong.shape, dtype=bool))
+
+
+def most_likely(mass: Array) -> Flags:
+    """For each row of masses, the labels that no other exceeds. Without mass, that is all of them."""
+    return np.asarray(mass >= objects(list(map(max, mass)))[:, np.newaxis], dtype=bool)
+
+
+def labelling(scope: Scope, labels: Indices, count: int) -> Predictor:
+    """The predictor that gives each point this one of `count` labels."""
+    return Predictor.of(scope, labels, _acts_of(count))
+
+
+def _acts_of(labels: int) -> Array:
+    return np.column_stack([np.ones(labels, dtype=int), np.identity(labels, dtype=int)]).astype(object)
+
+
 def loss_for(name: LossName | None, outcomes: Outcomes) -> Loss:
+    if name == "zero-one":
+        return ZeroOne(outcomes)
     is_square = name == "square" or (name is None and outcomes.is_numeric)
     return SquareLoss(outcomes) if is_square else CrossEntropy(outcomes)

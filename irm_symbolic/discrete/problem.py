@@ -35,7 +35,17 @@ from irm_symbolic.model.findings import (
 )
 from irm_symbolic.model.maps import FeatureMap, Projection
 from irm_symbolic.model.predictors import Predictor
-from irm_symbolic.model.scenario import AllMaps, LinearGrid, LossName, NamedMaps, Scenario, Stable, Subsets, Vary
+from irm_symbolic.model.scenario import (
+    AllMaps,
+    LinearGrid,
+    LossName,
+    NamedMaps,
+    Scenario,
+    Stable,
+    Subsets,
+    Vary,
+    notion_under,
+)
 from irm_symbolic.model.tabulation import family_of
 from irm_symbolic.model.variables import Flags, assignment, size
 from irm_symbolic.solving.candidates import Candidates, ExplicitMaps
@@ -45,16 +55,26 @@ from irm_symbolic.symbols.traces import Field
 
 
 class FiniteProblem:
+    partitions, projections = Partitions, Projections
+
     def __init__(self, scenario: Scenario, field: Field) -> None:
         self.scenario, self.family = scenario, family_of(scenario)
-        self.task = Task(self.family, loss_for(scenario.loss, Outcomes(self.family.target)), scenario.invariance, field)
+        loss = loss_for(scenario.loss, Outcomes(self.family.target))
+        self.task = Task(self.family, loss, notion_under(scenario.invariance, loss.name), field)
         self.loss: LossName = self.task.loss.name
         self.axes, self.mean_axes = self.task.loss.axes, self.task.outcomes.axes
         self._enforce_limits()
         self.listed = [
             Marginals(domain, self.family.target, scenario.places["observed"], field) for domain in self.family.listed
         ]
-        self.training = Training(self.task, self.listed[: len(scenario.train)])
+
+    @cached_property
+    def training(self) -> Training:
+        return Training(self.task, self.listed[: len(self.scenario.train)])
+
+    @property
+    def _sets(self) -> tuple[type[Hull], type[StableSet]]:
+        return Hull, StableSet
 
     def _enforce_limits(self) -> None:
         family, places = self.family, self.scenario.places
@@ -93,16 +113,17 @@ class FiniteProblem:
     @cached_property
     def domains(self) -> DomainSet:
         family, spec = self.family, self.scenario.domains
+        hull, stable_set = self._sets
         if isinstance(spec, Vary) and family.parametric:
-            return Hull(
+            return hull(
                 self.task,
                 self.listed,
                 Parametric(family.parametric, family.observed, family.target, spec.place, self.task.field),
             )
-        listed = Hull(self.task, self.listed) if family.test else self.training
+        listed = hull(self.task, self.listed) if family.test else self.training
         if isinstance(spec, Stable):
             stable = tuple(variable for variable in family.observed if variable.name in spec.variables)
-            return StableSet(listed, stable, stable_kernel(self.task, self.listed, stable, spec.place))
+            return stable_set(listed, stable, stable_kernel(self.task, self.listed, stable, spec.place))
         return listed
 
     @cached_property
@@ -112,13 +133,14 @@ class FiniteProblem:
                 scopes = subsets(self.family.observed, len(self.family.observed) if max_size is None else max_size)
                 return ExplicitMaps(self.training, self.domains, lambda: list(map(Projection, scopes)))
             case Subsets(max_size=max_size):
-                return Projections(self.training, self.domains, max_size)
+                return self.projections(self.training, self.domains, max_size)
             case AllMaps() as spec:
-                return Partitions(self.training, self.domains, spec)
+                return self.partitions(self.training, self.domains, spec)
             case NamedMaps(maps=named):
                 maps = [formulas.feature_map(name, components, self.family) for name, components in named.items()]
                 return ExplicitMaps(self.training, self.domains, lambda: maps)
-            case LinearGrid() as grid:
+            case grid:
+                assert isinstance(grid, LinearGrid)
                 return ExplicitMaps(self.training, self.domains, Matrices(grid, self.family.observed))
 
     @cached_property
@@ -183,7 +205,7 @@ class FiniteProblem:
         predictor = minimiser.predictor
         exposed = self.domains.exposed(predictor)
         if not exposed.any():
-            return Solution(minimiser.map, predictor, self.worst_case(predictor))
+            return Solution(minimiser.map, predictor, self.worst_case(predictor), labellings=minimiser.labellings)
         acts = map(self.task.loss.bad_act, count())
         with self.task.field.at_the_sample():
             act = next(a for a in acts if compare(self.worst_case(predictor.completed(a)).value, above) == 1)

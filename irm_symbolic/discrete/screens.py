@@ -17,12 +17,19 @@ _FEW = 8
 """So many subsets are decided exactly sooner than all are screened."""
 
 
-def survivors(task: Task, domains: Iterable[Marginals], masks: Indices) -> Indices:
-    """The positions of the subsets that are not refuted. The screen ends once two anchors in a row refute none."""
+def survivors(task: Task, domains: Iterable[Marginals], masks: Indices, is_costly: bool = False) -> Indices:
+    """The positions of the subsets that are not refuted. The screen ends once two anchors in a row refute none.
+
+    A few subsets are passed unscreened, unless each `is_costly` to decide.
+    """
     positions, counts = np.arange(len(masks)), [len(masks)]
     refutations = _refutations(task, domains)
     with suppress(FloatingPointError), strictly():
-        while len(positions) > _FEW and len(counts) <= _ANCHORS and counts[-3:] != [len(positions)] * 3:
+        while (
+            len(positions) > (0 if is_costly else _FEW)
+            and len(counts) <= _ANCHORS
+            and counts[-3:] != [len(positions)] * 3
+        ):
             positions = positions[~next(refutations)[masks[positions]]]
             counts.append(len(positions))
     return positions

@@ -106,18 +106,17 @@ class DomainSet(ABC):
         """The witness against a map that is not invariant."""
         cell = self.varying_cell(feature)
         assert cell is not None
-        probes = self._reaching(feature.scope, feature.cells == cell)
-        first, mass = next(probes)
-        second, other = next(
-            (member, vector)
-            for member, vector in probes
-            if off_line(self.task.signature(row[np.newaxis]) for row in (mass, vector))[0]
-        )
+        members, masses = zip(*self._conflicting(feature.scope, feature.cells == cell), strict=True)
         outcomes, path = self.task.outcomes, self.graph.open_path(feature.variables) if self.graph else None
-        laws = law_of(mass, outcomes.labels), law_of(other, outcomes.labels)
-        return Conflict(
-            feature.describe(cell), (first, second), laws, (outcomes.mean(mass), outcomes.mean(other)), path
-        )
+        laws = tuple(law_of(mass, outcomes.labels) for mass in masses)
+        return Conflict(feature.describe(cell), members, laws, tuple(map(outcomes.mean, masses)), path)
+
+    def _conflicting(self, scope: Scope, cell: Flags) -> list[tuple[Member, Array]]:
+        """Domains that no one kernel fits on a cell, with their masses there."""
+        probes = self._reaching(scope, cell)
+        first = next(probes)
+        is_off = (p for p in probes if off_line(self.task.signature(row[np.newaxis]) for row in (first[1], p[1]))[0])
+        return [first, next(is_off)]
 
     def _member_reaching(self, scope: Scope, cell: Flags) -> Member:
         return next(self._reaching(scope, cell))[0]

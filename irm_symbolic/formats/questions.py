@@ -11,6 +11,7 @@ from irm_symbolic.model.scenario import (
     AllMaps,
     CandidateClass,
     DomainSet,
+    EveryLinear,
     LinearGrid,
     NamedMaps,
     Scenario,
@@ -21,9 +22,10 @@ from irm_symbolic.model.scenario import (
 )
 
 _CLASSES = ("subsets", "all", "maps", "linear")
+_ON_A_GRID = "Write {linear: {grid: [-1, 0, 1], rank: 1}}."
 _KINDS = {"finite": "finite", "gaussian": "Gaussian", "class-conditional": "class-conditional Gaussian"}
 _LOSSES = {
-    "finite": ("square", "cross-entropy"),
+    "finite": ("square", "cross-entropy", "zero-one"),
     "gaussian": ("square",),
     "class-conditional": ("cross-entropy", "zero-one"),
 }
@@ -59,7 +61,7 @@ def read_features(node: Node, variables: Collection[str]) -> CandidateClass:
     if kind == "all":
         return AllMaps(node.place, _whole(body.only(["max_values"], "`all`"), "max_values", least=1))
     if kind == "linear":
-        return _linear(body.only(["grid", "rank"], "`linear`"), node.place)
+        return _linear(body.only(["grid", "rank"], "`linear`"), node.place) if body.values else EveryLinear(node.place)
     if not body.values:
         raise ScenarioError(node.place, "`maps` names no map.", "Write, for instance, {maps: {parity: X1 * X2}}.")
     maps = {
@@ -103,6 +105,12 @@ def require_fitting_question(scenario: Scenario) -> None:
     if loss and loss not in _LOSSES[kind]:
         cause = f"this release does not support `loss: {loss}` on a {_KINDS[kind]} model."
         raise ScenarioError(scenario.places["loss"], cause, f"Use {' or '.join(_LOSSES[kind])}.")
+    if kind == "class-conditional" and loss == "zero-one" and scenario.invariance == "argmin":
+        cause = "this release does not support `invariance: argmin` with zero-one loss on a class-conditional model."
+        raise ScenarioError(scenario.places["invariance"], cause, "Use `distribution`, or `loss: cross-entropy`.")
+    if isinstance(scenario.features, EveryLinear) and (kind != "gaussian" or len(scenario.target) > 1):
+        cause = "`linear` needs a grid of entries, unless the target is one Gaussian variable."
+        raise ScenarioError(scenario.features.place, cause, _ON_A_GRID)
     if kind != "finite" and isinstance(scenario.features, AllMaps):
         cause = f"`features: all` needs a finite X, but this is a {_KINDS[kind]} model."
         raise ScenarioError(scenario.features.place, cause, "Use `subsets`, `maps` or `linear`.")
@@ -129,7 +137,6 @@ def _whole(entries: Entries, key: str, least: int) -> int | None:
 def _linear(body: Entries, place: Place) -> LinearGrid:
     items = as_texts(body.values["grid"], "`grid`") if "grid" in body.values else ()
     if not items:
-        fix = "Write {linear: {grid: [-1, 0, 1], rank: 1}}."
-        raise ScenarioError(place, "`linear` needs a grid of entries.", fix)
+        raise ScenarioError(place, "`linear` needs a grid of entries.", _ON_A_GRID)
     grid = dict.fromkeys(parse_constant(item, "an entry of `grid`") for item in items)
     return LinearGrid(place, tuple(grid), _whole(body, "rank", least=1) or 1)

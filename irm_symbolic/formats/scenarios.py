@@ -111,8 +111,6 @@ class _Reader:
                 raise _unsupported(self.document.keys[key], f"`{key}`", fix)
         if "tolerance" in keys and parse_constant(keys["tolerance"], "`tolerance`") != 0:
             raise _unsupported(keys["tolerance"].place, "a `tolerance` other than 0", "Remove it: invariance is exact.")
-        if "invariance" in keys and as_text(keys["invariance"], "`invariance`").text == "argmin":
-            raise _unsupported(keys["invariance"].place, "`invariance: argmin`", "Use distribution or mean.")
 
     def _required(self, key: str, fix: str) -> Node:
         if key not in self.keys:

@@ -18,7 +18,7 @@ from irm_symbolic.gaussian.systems import Task
 from irm_symbolic.model.findings import Condition, Grade, Invariances, Minimisers, WorstCase
 from irm_symbolic.model.gaussians import gaussian_family_of
 from irm_symbolic.model.linear import AffineMap, AffinePredictor
-from irm_symbolic.model.scenario import Scenario, Stable, Subsets, Vary
+from irm_symbolic.model.scenario import EveryLinear, Scenario, Stable, Subsets, Vary
 from irm_symbolic.solving.candidates import ExplicitMaps
 from irm_symbolic.solving.tables import Joint
 from irm_symbolic.symbols.matrices import rank
@@ -37,7 +37,8 @@ class GaussianProblem(ABC):
         self.task = Task(family, scenario.invariance == "distribution" or bool(family.classes), field)
         self.axes = self.mean_axes = scenario.target
         is_screened = isinstance(scenario.features, Subsets) and len(family.observed) <= limits.GAUSSIAN_SCREENED
-        self._maps = None if is_screened and not scenario.symbols else candidate_maps(scenario)
+        is_listed = not isinstance(scenario.features, EveryLinear) and (not is_screened or bool(scenario.symbols))
+        self._maps = candidate_maps(scenario) if is_listed else None
 
     def prepare(self) -> None:
         _ = self.candidates, self.predictors

@@ -12,7 +12,7 @@ from irm_symbolic.formats.equations import split_list
 from irm_symbolic.formats.questions import read_component, require_observed
 from irm_symbolic.lemmas.results import CLAIMS, OUT_OF_TIME, Statement, Variant, Verification
 from irm_symbolic.lemmas.statements import Maps, Prover
-from irm_symbolic.model.scenario import Scenario, Stable
+from irm_symbolic.model.scenario import EveryLinear, Scenario, Stable
 from irm_symbolic.symbols.exploration import Explorer, Piece, grouped
 from irm_symbolic.symbols.traces import Field
 
@@ -21,6 +21,14 @@ _MOST_TELLING_FIRST = ("refuted", "undecided", "proved", "not-applicable")
 
 
 def verify_scenario(scenario: Scenario, texts: Sequence[str], variant: Variant | None) -> Verification:
+    if scenario.kind == "finite" and scenario.loss == "zero-one":
+        cause = "the paper's theorems are about square loss and cross-entropy, not zero-one loss."
+        raise ScenarioError(scenario.places["loss"], cause, "Use one of those, or run `check` instead.")
+    if isinstance(scenario.features, EveryLinear):
+        cause = "verify goes through the candidates, and `features: linear` has infinitely many."
+        raise ScenarioError(
+            scenario.features.place, cause, "Use {linear: {grid: [-1, 0, 1]}}, and add maps with --map."
+        )
     if texts and variant:
         raise ScenarioError(_PLACE, "it does not go with a variant.", "List the map under `features` instead.")
     maps, plain = _read_maps(scenario, texts), replace(scenario, invariance="distribution", predictors={})

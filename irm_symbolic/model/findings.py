@@ -1,7 +1,7 @@
 """What is found about a scenario: witnesses, risks and solutions. The reports print these and add nothing."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Generic, Literal, TypeAlias, TypeVar
 
 from flint import fmpq
@@ -77,12 +77,15 @@ WorstCase: TypeAlias = Supremum[Member]
 
 @dataclass(frozen=True)
 class Conflict:
-    """The proof that a map is not invariant: one cell, and two domains with different laws of Y on it."""
+    """The proof that a map is not invariant: one cell, and two domains with different laws of Y on it.
+
+    To show that no label is most likely in all domains, it can take more than two.
+    """
 
     cell: Assignment
-    domains: tuple[Member, Member]
-    laws: tuple[Mapping[str, Element], Mapping[str, Element]]
-    means: tuple[tuple[Element, ...], tuple[Element, ...]]
+    domains: tuple[Member, ...]
+    laws: tuple[Mapping[str, Element], ...]
+    means: tuple[tuple[Element, ...], ...]
     path: OpenPath | None = None
 
 
@@ -109,20 +112,22 @@ Reason: TypeAlias = Literal["d-separation", "disjoint-supports", "cancellation",
 
 @dataclass(frozen=True)
 class MapSet:
-    """The first maps of a set. `count` is None if the set was too large to count."""
+    """The first maps of a set. `count` is None if the set was too large to count, or `is_infinite`."""
 
     count: int | None
     maps: tuple[AnyMap, ...]
+    is_infinite: bool = False
 
 
 @dataclass(frozen=True)
 class Invariances:
     """I_tr and I. `reasons` says why each listed map of I_tr is there; `rejected` are candidates outside it.
 
-    If I_tr is empty in a Gaussian model, `by_mean` is what it would be under `invariance: mean`.
+    If I_tr is empty in a Gaussian model, `by_mean` is what it would be under `invariance: mean`. The number of
+    `candidates` is None if it is infinite.
     """
 
-    candidates: int
+    candidates: int | None
     train: MapSet
     all: MapSet
     reasons: tuple[Reason, ...]
@@ -137,10 +142,14 @@ class Invariances:
 
 @dataclass(frozen=True)
 class Minimiser(Generic[_F]):
-    """A map with its best w. Where `predictor` is free, this stands for every way to complete it."""
+    """A map with its best w. Where `predictor` is free, this stands for every way to complete it.
+
+    Under zero-one loss on a finite X, so many `labellings` of its cells tie, and `predictor` is a worst of them.
+    """
 
     map: AnyMap
     predictor: _F
+    labellings: int = field(default=1, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -194,6 +203,19 @@ class Condition:
     holds: bool | None
     why: Literal["not-applicable", "undecided", "depends"] | None = None
     witness: Refuted | AnyMap | Assignment | None = None
+
+
+@dataclass(frozen=True)
+class Position:
+    """Whether the training domains are in general position of a degree, which `needs` so many of them.
+
+    At a `witness` their vectors span too few dimensions.
+    """
+
+    degree: int
+    holds: bool | None
+    needs: int
+    witness: tuple[Real, ...] | None
 
 
 @dataclass(frozen=True)

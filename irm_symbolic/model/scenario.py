@@ -14,7 +14,14 @@ from irm_symbolic.model.expressions import FINITE_NOISE, Constant, Expression
 
 LossName: TypeAlias = Literal["square", "cross-entropy", "zero-one"]
 Kind: TypeAlias = Literal["finite", "gaussian", "class-conditional"]
-Notion: TypeAlias = Literal["distribution", "mean"]
+Notion: TypeAlias = Literal["distribution", "mean", "argmin"]
+
+
+def notion_under(notion: Notion, loss: LossName) -> Notion:
+    """The best act is the mean under square loss, and the law itself under cross-entropy."""
+    if notion != "argmin" or loss == "zero-one":
+        return notion
+    return "mean" if loss == "square" else "distribution"
 
 
 @dataclass(frozen=True)
@@ -125,8 +132,13 @@ class LinearGrid:
     rank: int
 
 
+@dataclass(frozen=True)
+class EveryLinear:
+    place: Place
+
+
 DomainSet: TypeAlias = Listed | Stable | Vary
-CandidateClass: TypeAlias = Subsets | AllMaps | NamedMaps | LinearGrid
+CandidateClass: TypeAlias = Subsets | AllMaps | NamedMaps | LinearGrid | EveryLinear
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from flint import fmpq
 
 from irm_symbolic.analysis.check import method_of
 from irm_symbolic.analysis.problem import problem_for
+from irm_symbolic.discrete.labels.problem import LabelProblem
 from irm_symbolic.discrete.problem import FiniteProblem
 from irm_symbolic.gaussian.classification.problem import ClassificationProblem
 from irm_symbolic.gaussian.regression.problem import RegressionProblem
@@ -17,6 +18,7 @@ from irm_symbolic.model.findings import ListedDomain, Minimisers, Minimum
 from irm_symbolic.model.predictors import Predictor
 from irm_symbolic.model.scenario import Scenario
 from irm_symbolic.objectives.choices import Choice, Pick
+from irm_symbolic.objectives.spaces.labellings import Labellings
 from irm_symbolic.objectives.spaces.scores import AffineScores, Logits
 from irm_symbolic.objectives.spaces.squares import Squares
 from irm_symbolic.objectives.terms import Goal, Statistic, Term, rational
@@ -79,7 +81,9 @@ class Arena:
         tied = [*method.solutions, *(other for other in method.worst if other.predictor not in shown)]
         ties: Ties = "unknown" if method.count is None else "listed"
         picks = [Pick(minimiser.predictor, minimiser.map) for minimiser in tied]
-        return Choice(picks, method.grade.train_risk, ties, count=method.count)
+        labellings = method.solutions[0].labellings
+        note = f"{labellings:,} labellings of its cells tie, and the row has the worst" if labellings > 1 else None
+        return Choice(picks, method.grade.train_risk, ties, count=method.count, note=note)
 
     @cached_property
     def bilevel(self) -> Minimisers[Any] | None:
@@ -98,6 +102,8 @@ class Arena:
         problem = self.problem
         if isinstance(problem, ClassificationProblem):
             return AffineScores(problem, self._invariant[:4])
+        if isinstance(problem, LabelProblem):
+            return Labellings(problem)
         if isinstance(problem, FiniteProblem) and problem.loss == "cross-entropy":
             return Logits(problem, self._invariant[:4])
         return Squares(problem, problem.tables()[: len(self.domains)])

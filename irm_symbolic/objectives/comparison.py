@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 from flint import fmpq
 
+from irm_symbolic.analysis.remarks import contrast, positions
 from irm_symbolic.budget import OutOfTimeError, checkpoint, seconds_left, time_limit
 from irm_symbolic.exact.smt import UndecidedError
 from irm_symbolic.objectives.arena import Arena
@@ -62,6 +63,8 @@ def comparison(arena: Arena, objectives: Mapping[str, Objective], path: Sequence
         {name: finished(each) for name, each in given.items()},
         minimum,
         {weight: finished(each) for weight, each in steps.items()},
+        contrast=contrast(scenario),
+        positions=positions(scenario),
     )
 
 

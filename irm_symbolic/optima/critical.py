@@ -31,7 +31,7 @@ class Candidate:
     """It may stand for a `level`: a whole component on which the objective is constant."""
 
     point: RealPoint
-    level: "_Level | None" = None
+    level: "Level | None" = None
 
 
 def by_enumeration(program: Program, judges: Sequence[Array] | None = None) -> Optima:
@@ -92,7 +92,7 @@ def _candidates(face: Face, judges: Sequence[Array] | None) -> Iterator[Candidat
         if (points := _critical(objective, equations)) is not None:
             yield from map(Candidate, points)
         elif len(program.costs) == 1 and not program.ceilings and is_constant_on(objective, equations):
-            level = _Level(equations, judges)
+            level = Level(equations, judges)
             yield from (Candidate(point, level) for point in level.points)
         else:
             raise UndecidedError
@@ -107,8 +107,8 @@ def _jacobian(functions: Sequence[fmpz_mpoly]) -> list[list[fmpz_mpoly]]:
     return [[row.derivative(k) for k in range(row.context().nvars() - 1)] for row in functions]
 
 
-class _Level:
-    """It is compact, as the objective is coercive. A distance finds a point on each of its connected parts."""
+class Level:
+    """A compact set of solutions. A distance finds a point on each of its connected parts."""
 
     def __init__(self, equations: Sequence[fmpz_mpoly], judges: Sequence[Array] | None) -> None:
         self.equations, self.has_worst = equations, judges is not None

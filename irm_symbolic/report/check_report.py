@@ -9,9 +9,11 @@ from irm_symbolic.errors import shorten
 from irm_symbolic.model.findings import Invariances, MapSet, Refuted
 from irm_symbolic.model.scenario import Stable
 from irm_symbolic.report import phrases
+from irm_symbolic.report.contrasts import contrast_lines
 from irm_symbolic.report.expectations import Outcome
 from irm_symbolic.report.explanations import explanations
 from irm_symbolic.report.layout import Block, labelled, text
+from irm_symbolic.report.positions import position_lines
 from irm_symbolic.report.risk_tables import risk_tables
 
 COLOURS = {"optimal": "green", "not-optimal": "red", "infeasible": "yellow", "undecided": "yellow"}
@@ -42,6 +44,7 @@ _REASONS = {
     "cancellation": "the numbers cancel, although the graph leaves a path open",
     "arithmetic": "its conditionals agree in all training domains",
 }
+_SHARED_LABEL = "each of its cells has a label that is most likely in all training domains"
 _ANSWERS = {True: ("yes", "green"), False: ("no", "red"), None: ("?", "yellow")}
 
 
@@ -70,7 +73,12 @@ def findings(analysis: Analysis) -> Iterator[Block]:
 def footnotes(analysis: Question, outcomes: Sequence[Outcome]) -> Iterator[Block]:
     held = sum(outcome.holds is True for outcome in outcomes)
     rows = [("expect", f"{held} of {phrases.counted(len(outcomes), 'line')} hold{'s' * (held == 1)}.")] * bool(outcomes)
-    if rows := [*rows, *(("note", note) for note in analysis.scenario.notes)]:
+    if rows := [
+        *position_lines(analysis),
+        *contrast_lines(analysis.contrast),
+        *rows,
+        *(("note", note) for note in analysis.scenario.notes),
+    ]:
         yield from ("", labelled(rows))
 
 
@@ -95,8 +103,11 @@ def _conditions(analysis: Analysis) -> Iterator[tuple[str, str | Text, str]]:
 def _first_condition(found: Invariances | None) -> str:
     if found is None:
         return "I_tr = I is undecided"
-    train, true = ("very many" if maps.count is None else f"{maps.count:,}" for maps in (found.train, found.all))
-    among = f"of {phrases.counted(found.candidates, 'candidate')}"
+    train, true = (
+        f"{m.count:,}" if m.count is not None else "infinitely many" if m.is_infinite else "very many"
+        for m in (found.train, found.all)
+    )
+    among = "linear predictors" if found.candidates is None else f"of {phrases.counted(found.candidates, 'candidate')}"
     return f"I_tr = I, with {train} {among}" if found.equal else f"I_tr ≠ I: I_tr has {train} {among}, and I has {true}"
 
 
@@ -111,7 +122,9 @@ def invariance_lines(analysis: Analysis) -> Iterator[str]:
         yield f"Spurious {_refutation(spurious, analysis)}"
         reasons = {feature.name: reason for feature, reason in zip(found.train.maps, found.reasons, strict=True)}
         if spurious.map.name in reasons:
-            yield f"It passes in training because {_REASONS[reasons[spurious.map.name]]}."
+            reason = reasons[spurious.map.name]
+            is_shared = reason == "arithmetic" and analysis.notion == "argmin"
+            yield f"It passes in training because {_SHARED_LABEL if is_shared else _REASONS[reason]}."
         return
     for reason in ("cancellation", "disjoint-supports"):
         lucky = tuple(feature for feature, why in zip(found.train.maps, found.reasons, strict=True) if why == reason)

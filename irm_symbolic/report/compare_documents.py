@@ -5,8 +5,10 @@ from typing import Any
 from irm_symbolic import limits
 from irm_symbolic.exact.reals import INFINITY, Bounds, Guess, Real
 from irm_symbolic.objectives.results import Comparison, Optimum, Row
+from irm_symbolic.report.contrasts import contrast_tree
 from irm_symbolic.report.numbers import Quantity, quantity
 from irm_symbolic.report.parts import grade_tree, map_tree, numbers_tree, predictor_tree, question_tree, worst_tree
+from irm_symbolic.report.positions import position_tree
 from irm_symbolic.report.trees import Tree
 
 _RISKS = ("train_risk", "ood_risk", "worst_domain", "risks", "predictor", "accuracy")
@@ -26,6 +28,8 @@ def compare_tree(comparison: Comparison) -> Tree:
             {"lambda": quantity(INFINITY if weight is None else weight), **_row(row, comparison)}
             for weight, row in comparison.path.items()
         ],
+        "other_notion": contrast_tree(comparison.contrast),
+        "general_position": position_tree(comparison),
         "notes": scenario.notes,
     }
 

@@ -30,7 +30,7 @@ class Cells:
     def __init__(self, comparison: Comparison) -> None:
         self.comparison, scenario, axes = comparison, comparison.scenario, comparison.axes
         self.scope = family_of(scenario).observed if scenario.kind == "finite" else ()
-        self.is_labelling = comparison.loss == "zero-one"
+        self.is_labelling = comparison.is_labelling
         self.is_coin = comparison.loss == "cross-entropy" and len(axes) == 2
         width = 1 if self.is_labelling or self.is_coin else len(axes)
         self.is_spelled = scenario.kind == "finite" and size(self.scope) * width <= _POINTS

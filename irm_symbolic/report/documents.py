@@ -14,6 +14,7 @@ from irm_symbolic.model.findings import (
 )
 from irm_symbolic.model.linear import AffineMap, Regression
 from irm_symbolic.model.maps import FeatureMap
+from irm_symbolic.report.contrasts import contrast_tree
 from irm_symbolic.report.gaussian_documents import regression_tree
 from irm_symbolic.report.numbers import quantity
 from irm_symbolic.report.parts import (
@@ -25,6 +26,7 @@ from irm_symbolic.report.parts import (
     question_tree,
     worst_tree,
 )
+from irm_symbolic.report.positions import position_tree
 from irm_symbolic.report.trees import Tree, shared
 
 
@@ -64,6 +66,8 @@ def check_tree(analysis: Analysis) -> Tree:
         **_answers(analysis),
         **(shared(each) if len(each) > 1 else _findings(analysis)),
         "cases": cases,
+        "other_notion": contrast_tree(analysis.contrast),
+        "general_position": position_tree(analysis),
         "notes": scenario.notes,
     }
 
@@ -126,11 +130,9 @@ def _invariances(found: Invariances | None, analysis: Analysis) -> Tree:
 
 
 def _solution(solution: Solution, analysis: Analysis) -> Tree:
-    return {
-        "map": map_tree(solution.map),
-        **worst_tree(solution.worst),
-        "predictor": predictor_tree(solution.predictor, analysis),
-    }
+    ties = {"labellings": solution.labellings} if analysis.is_labelling else {}
+    predictor = predictor_tree(solution.predictor, analysis)
+    return {"map": map_tree(solution.map), **ties, **worst_tree(solution.worst), "predictor": predictor}
 
 
 def _method(method: Method, analysis: Analysis) -> Tree:

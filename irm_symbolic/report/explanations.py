@@ -32,9 +32,11 @@ def _where(grade: Grade, sentence: str) -> str:
 
 def _pick(method: Method, analysis: Analysis) -> str:
     first = method.solutions[0]
-    ties = "too many others to count" if method.count is None else phrases.counted(method.count - 1, "other map")
+    ties = "more than can be counted" if method.count is None else phrases.counted(method.count - 1, "other map")
     role = "" if analysis.verdict == "optimal" else ", and is the worst of them"
     tie = "" if method.count == 1 else f" That map ties with {ties}{role}."
+    if first.labellings > 1:
+        tie = f" That is the worst of {first.labellings:,} labellings that tie.{tie}"
     return f"It picks {phrases.map_name(first.map)}: {phrases.predictor(first.predictor, analysis)}.{tie}"
 
 

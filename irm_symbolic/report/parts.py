@@ -19,12 +19,13 @@ from irm_symbolic.model.findings import (
 )
 from irm_symbolic.model.linear import AffineMap, AffinePredictor
 from irm_symbolic.model.maps import Partition
-from irm_symbolic.model.scenario import AllMaps, LinearGrid, NamedMaps, Scenario, Stable, Subsets, Vary
+from irm_symbolic.model.scenario import AllMaps, EveryLinear, LinearGrid, NamedMaps, Scenario, Stable, Subsets, Vary
 from irm_symbolic.model.variables import assignment, assignments, names, size
 from irm_symbolic.report.gaussian_documents import affine_tree
 from irm_symbolic.report.numbers import Quantity, quantity
 from irm_symbolic.report.trees import Tree
 from irm_symbolic.symbols.traces import Element
+from irm_symbolic.symbols.values import as_real
 
 
 def numbers_tree(values: Mapping[str, Real | Element]) -> Tree:
@@ -41,6 +42,8 @@ def question_tree(scenario: Scenario) -> Tree:
             features = {"kind": "maps", "maps": {name: [c.text for c in parts] for name, parts in maps.items()}}
         case LinearGrid(grid=grid, rank=rank):
             features = {"kind": "linear", "grid": [str(entry) for entry in grid], "rank": rank}
+        case EveryLinear():
+            features = {"kind": "linear"}
     match scenario.domains:
         case Stable(variables=variables):
             domains: Tree = {"kind": "stable", "stable": variables}
@@ -66,7 +69,7 @@ def map_tree(feature: AnyMap) -> Tree:
     if feature.variables is not None:
         tree["variables"] = feature.variables
     if isinstance(feature, AffineMap) and feature.written is not None:
-        tree["matrix"] = [[str(entry) for entry in row[1:]] for row in feature.written]
+        tree["matrix"] = [[repr(as_real(entry)) for entry in row[1:]] for row in feature.written]
     if isinstance(feature, Partition):
         tree["cells"] = [[assignment(feature.scope, point) for point in cell] for cell in feature.members]
     return tree
@@ -88,10 +91,12 @@ def member_tree(member: Member) -> Tree:
 def predictor_tree(predictor: AnyPredictor, question: Question) -> Tree:
     if isinstance(predictor, AffinePredictor):
         return affine_tree(predictor, question.axes)
-    rows = []
+    rows: list[Tree] = []
     for point, given in enumerate(islice(assignments(predictor.scope), limits.LISTED_ROWS)):
         act = predictor.act(point)
         rows.append({"given": given, "prediction": act and numbers_tree(dict(zip(question.axes, act, strict=True)))})
+        if act and question.is_labelling:
+            rows[-1]["label"] = question.axes[act.index(max(act))]
     return {
         "variables": names(predictor.scope),
         "points": size(predictor.scope),

@@ -20,7 +20,7 @@ from irm_symbolic.model.findings import (
 )
 from irm_symbolic.model.linear import AffinePredictor
 from irm_symbolic.model.predictors import Predictor
-from irm_symbolic.model.scenario import AllMaps, LinearGrid, NamedMaps, Scenario, Stable, Subsets, Vary
+from irm_symbolic.model.scenario import AllMaps, EveryLinear, LinearGrid, NamedMaps, Scenario, Stable, Subsets, Vary
 from irm_symbolic.model.variables import Assignment, assignment, names, size
 from irm_symbolic.report import affine_phrases
 from irm_symbolic.report.affine_phrases import bracketed
@@ -47,6 +47,8 @@ def candidate_class(scenario: Scenario) -> str:
             return f"all maps of {x}" + ("" if most is None else f" with at most {counted(most, 'value')}")
         case NamedMaps(maps=maps):
             return f"the map{'s' * (len(maps) > 1)} {some(maps, 4)}"
+        case EveryLinear():
+            return f"all linear maps of {x}"
         case LinearGrid(grid=grid, rank=rank):
             return f"linear maps of {x} with at most {counted(rank, 'row')} of entries in {{{some(grid, 7)}}}"
 
@@ -83,7 +85,7 @@ def map_list(maps: MapSet) -> str:
             break
         shown.append(name)
     if maps.count is None:
-        return f"{', '.join(shown)} and more, too many to count"
+        return f"{', '.join(shown)} and {'infinitely many more' if maps.is_infinite else 'more, too many to count'}"
     return (", ".join(shown) or "none") + (f" and {maps.count - len(shown):,} more" if maps.count > len(shown) else "")
 
 
@@ -132,7 +134,14 @@ def conflict(witness: Conflict | RegressionConflict, analysis: Analysis) -> str:
     if isinstance(witness, RegressionConflict):
         return _regression_conflict(witness, analysis)
     given = f" | {point(witness.cell)}" if witness.cell else ""
-    if analysis.scenario.invariance == "mean":
+    if analysis.notion == "argmin":
+        bests = (" or ".join(y for y, p in law.items() if p == max(law.values())) for law in witness.laws)
+        *others, last = (
+            f"{best} {in_domain(m, analysis.scenario)}" for best, m in zip(bests, witness.domains, strict=True)
+        )
+        where = f" at {point(witness.cell)}" if witness.cell else ""
+        return f"the most likely {some(analysis.scenario.target)}{where} is {', '.join(others)}, but {last}"
+    if analysis.notion == "mean":
         axis, left, right = next(
             row for row in zip(analysis.mean_axes, *witness.means, strict=True) if row[1] != row[2]
         )
@@ -181,7 +190,7 @@ def predictor(function: AnyPredictor, analysis: Analysis) -> str:
 def _table(function: Predictor, analysis: Analysis) -> str:
     """Its values at the first few points. A law on two labels is given by its second probability."""
     scope, points, axes = function.scope, size(function.scope), analysis.axes
-    if len(scope) > 3 or len(axes) > 4:
+    if len(scope) > 3 or (len(axes) > 4 and not analysis.is_labelling):
         return f"a table over {counted(points, 'point')} of {braced(names(scope))}" if scope else "a constant"
     is_coin = analysis.loss == "cross-entropy" and len(axes) == 2
 
@@ -191,10 +200,12 @@ def _table(function: Predictor, analysis: Analysis) -> str:
         name, numbers = f"f({arguments})" if arguments else "f", function.act(position)
         if numbers is None:
             return f"{name} is free"
+        if analysis.is_labelling:
+            return f"{name} = {shorten(axes[numbers.index(max(numbers))], 30)}"
         return equation(name, numbers[-1]) if is_coin or len(axes) == 1 else f"{name} = {act(numbers)}"
 
     shown = points if points * len(scope) <= 4 else 2 if len(scope) <= 2 else 1
     rest = f", … ({points:,} points)" if points > shown else ""
-    order = "" if is_coin or len(axes) == 1 else f", in the order {bracketed(axes)}"
+    order = "" if is_coin or len(axes) == 1 or analysis.is_labelling else f", in the order {bracketed(axes)}"
     decided_first = function.free.argsort(kind="stable")
     return ", ".join(map(at, sorted(decided_first[:shown].tolist()))) + rest + order

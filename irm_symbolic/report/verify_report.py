@@ -134,7 +134,7 @@ def _notes(result: Verification) -> list[str]:
         return ["On a finite space, (v) plays the part of (iv).", *vacuous]
     notes = ["On a finite space, (v) plays the part of (iv)."] * (subject.kind == "finite")
     notes += ["The paper's invariance is that of the distribution, so that is used here."] * (
-        subject.invariance == "mean"
+        subject.invariance != "distribution"
     )
     return [*notes, *subject.notes]
 

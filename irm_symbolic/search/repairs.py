@@ -23,7 +23,7 @@ from irm_symbolic.formats.scenarios import scenario_from
 from irm_symbolic.gaussian.kernels import StableSet as StableGaussians
 from irm_symbolic.model.findings import Invariances
 from irm_symbolic.model.maps import FeatureMap
-from irm_symbolic.model.scenario import Listed, Scenario
+from irm_symbolic.model.scenario import EveryLinear, Listed, Scenario
 from irm_symbolic.search.examples import confirmed
 from irm_symbolic.search.proposals import TIERS, Changes, proposals
 from irm_symbolic.search.results import Added, Repair, stop_by
@@ -94,6 +94,12 @@ def repair(scenario: Scenario, seed: int, workers: Workers) -> Repair:
     if scenario.symbols:
         cause = "suggest needs numbers, but some parameters have ranges."
         raise ScenarioError(scenario.places["parameters"], cause, "Give each a number with --set.")
+    if scenario.loss == "zero-one" and scenario.invariance == "argmin":
+        cause = "suggest builds domains with different laws, which can still share their most likely labels."
+        raise ScenarioError(scenario.places["invariance"], cause, "Use `invariance: distribution`.")
+    if isinstance(scenario.features, EveryLinear):
+        cause = "suggest counts the spurious maps, and `features: linear` can have infinitely many."
+        raise ScenarioError(scenario.features.place, cause, "Use {linear: {grid: [-1, 0, 1]}}.")
     before = analyse(scenario, Field(), ("conditions", "invariances", "bilevel", "verdict"))
     if before.invariances is None:
         return Repair(before, stopped="timeout")

@@ -70,7 +70,7 @@ class Candidates(ABC, Generic[M, F]):
     def members_in_training(self) -> Iterable[M]: ...
 
     def _explained(
-        self, candidates: int, train: MapSet, true: MapSet, spurious: Iterable[M], rejected: Iterable[M]
+        self, candidates: int | None, train: MapSet, true: MapSet, spurious: Iterable[M], rejected: Iterable[M]
     ) -> Invariances:
         spurious, rejected = listed(spurious), tuple(islice(rejected, limits.REJECTED_MAPS))
         with self.training.field.at_the_sample():

@@ -2,20 +2,23 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
 from flint import fmpq, fmpz_mpoly
 
 from irm_symbolic.budget import checkpoint
-from irm_symbolic.exact.boxes import Point, Range
+from irm_symbolic.exact.boxes import Box, Point, Range
 from irm_symbolic.exact.functions import Monomial, monomial_at
 from irm_symbolic.exact.rationals import Array
-from irm_symbolic.exact.sparse import Polynomial, charted
+from irm_symbolic.exact.sparse import Polynomial, charted, degree
 from irm_symbolic.symbols.elements import in_common, plainly_zero
 from irm_symbolic.symbols.traces import Field
+
+_CORNERS = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,11 +69,23 @@ class PolynomialJoint:
         """In terms of the coordinate of a parameter's bounded interval, instead of the parameter itself."""
         return PolynomialJoint(*charted([self.coefficients, self.denominator], axis, span))
 
+    def corners(self, box: Box, convex: Collection[int] = ()) -> list[Point] | None:
+        """Those of the closed box, if they are few and every risk is highest at one: it is monotone or convex."""
+        degrees = [(degree(self.coefficients, axis), degree(self.denominator, axis)) for axis in range(len(box))]
+        if any(max(pair) > 1 and not (pair == (2, 0) and axis in convex) for axis, pair in enumerate(degrees)):
+            return None
+        sides = [(side.low, side.high)[: 1 + any(pair)] for side, pair in zip(box, degrees, strict=True)]
+        if math.prod(map(len, sides)) > _CORNERS:
+            return None
+        return list(product(*sides)) if all(map(self._below, product(*sides))) else None
+
+    def _below(self, point: Point) -> Any:
+        return sum((c * monomial_at(monomial, point) for monomial, c in self.denominator.items()), fmpq(0))
+
     def at(self, point: Point) -> Joint | None:
         """The distribution at a point of the closed box. None where the model has no single limit."""
         checkpoint()
-        below = sum((c * monomial_at(monomial, point) for monomial, c in self.denominator.items()), fmpq(0))
-        if not below:
+        if not (below := self._below(point)):
             return None
         weights, denominator = in_common([monomial_at(monomial, point) / below for monomial in self.coefficients])
         return Joint(mixed(weights, self.coefficients.values()), denominator)

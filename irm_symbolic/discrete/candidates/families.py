@@ -116,7 +116,7 @@ class EveryCell(Cells):
     def first_in(self, mask: int) -> Iterator[int]:
         lowest = mask & -mask
         others = next(part for part in self.parts if part & lowest) & mask ^ lowest
-        return (lowest | part for part in _parts_of(others))
+        return (lowest | part for part in parts_of(others))
 
     def blocks(self) -> Iterator[Indices]:
         """Small cells come first: if every cell of one or two points is invariant, then every cell is."""
@@ -130,7 +130,7 @@ class EveryCell(Cells):
         return ((part, True) for part in self.parts)
 
 
-def _parts_of(mask: int) -> Iterator[int]:
+def parts_of(mask: int) -> Iterator[int]:
     part = mask
     while part:
         checkpoint()

@@ -102,7 +102,7 @@ class Partitions(Candidates[FeatureMap, Predictor]):
         for scope in subsets(variables, len(variables)):
             if size(scope) <= self.most:
                 cells = Projection(scope).cells_over(self.scope)
-                yield tuple(_mask(cells == cell) for cell in range(size(scope)))
+                yield tuple(mask_of(cells == cell) for cell in range(size(scope)))
 
     def _with_a_spurious_cell(self, true: Tilings) -> Iterator[Masks]:
         train = self._train
@@ -128,7 +128,7 @@ class Partitions(Candidates[FeatureMap, Predictor]):
         """
         support = ties.cells.support
         unseen = self.space ^ support
-        exposed = unseen & _mask(self.domains.reaches(self.scope))
+        exposed = unseen & mask_of(self.domains.reaches(self.scope))
         if exposed and ties.can_cover(support, self.most - 1):
             yield (*next(ties.partitions(support, self.most - 1)), unseen)
             return
@@ -139,7 +139,7 @@ class Partitions(Candidates[FeatureMap, Predictor]):
             yield tuple(cell | sum(bit for bit, host in guests if host == cell) for cell in cells)
 
 
-def _mask(flags: Flags) -> int:
+def mask_of(flags: Flags) -> int:
     return sum(1 << int(point) for point in np.flatnonzero(flags))
 
 

@@ -4,7 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import count
+from typing import Any
 
+from irm_symbolic import limits
+from irm_symbolic.errors import ScenarioError
 from irm_symbolic.exact.reals import Real, compare
 from irm_symbolic.gaussian.kernels import StableSet
 from irm_symbolic.gaussian.moments import Moments
@@ -15,11 +18,12 @@ from irm_symbolic.gaussian.sets import Training
 from irm_symbolic.gaussian.systems import composed
 from irm_symbolic.model.findings import Member, Minimiser, Minimisers, Minimum, Solution, WorstCase
 from irm_symbolic.model.linear import AffineMap, AffinePredictor
-from irm_symbolic.model.scenario import LossName
+from irm_symbolic.model.scenario import EveryLinear, LossName, Scenario
 from irm_symbolic.solving import ties
 from irm_symbolic.solving.tables import Joint, pooled
 from irm_symbolic.symbols.elements import all_zero
 from irm_symbolic.symbols.matrices import product
+from irm_symbolic.symbols.traces import Field
 
 
 class LeastSquares(Training):
@@ -44,6 +48,23 @@ class LeastSquares(Training):
 
 class RegressionProblem(GaussianProblem):
     loss: LossName = "square"
+
+    def __init__(self, scenario: Scenario, field: Field) -> None:
+        super().__init__(scenario, field)
+        if isinstance(spec := scenario.features, EveryLinear):
+            what, fix = "`features: linear` has {} features", "Observe fewer, or use {linear: {grid: [-1, 0, 1]}}."
+            limits.enforce(len(scenario.observed), limits.LINEAR_FEATURES, spec.place, what, fix)
+            if scenario.symbols:
+                cause = "`features: linear` needs numbers, but some parameters have ranges."
+                raise ScenarioError(spec.place, cause, "Give each a number with --set, or use a grid of entries.")
+
+    @cached_property
+    def candidates(self) -> Any:
+        if not isinstance(self.scenario.features, EveryLinear):
+            return super().candidates
+        from irm_symbolic.gaussian.regression.linear import EveryLinearMap
+
+        return EveryLinearMap(self.training, self.domains, self.over)
 
     @cached_property
     def training(self) -> LeastSquares:  # type: ignore[override]

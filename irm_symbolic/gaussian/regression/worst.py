@@ -15,8 +15,9 @@ from irm_symbolic.model.findings import ListedDomain, Minimum, NormalDomain, Wor
 from irm_symbolic.model.linear import AffinePredictor
 from irm_symbolic.solving.certificates import Certifier
 from irm_symbolic.solving.exchange import Exchange
-from irm_symbolic.solving.sites import Sites
-from irm_symbolic.symbols.elements import all_zero
+from irm_symbolic.solving.sites import Site, Sites
+from irm_symbolic.solving.tables import Joint
+from irm_symbolic.symbols.elements import all_zero, trace_in
 from irm_symbolic.symbols.matrices import Flat, identity
 
 
@@ -40,13 +41,35 @@ class OverHull:
         worst = self.sites.worst_case(predictor)
         return replace(worst, attained=False) if worst.value is INFINITY else worst
 
+    def extreme_tables(self) -> list[Joint] | None:
+        """Domains of which the worst is always one, or None if there is no short list."""
+        box = self.box
+        corners = [] if box is None else None if box.has_escapes else box.joint(()).corners(box.box, box.convex)
+        sites: list[Site] = [*self.hull.listed, *(corners or ())]
+        return None if corners is None else list(filter(None, (self.sites.joint(site, ()) for site in sites)))
+
     def beaten(self, rivals: Sequence[AffinePredictor]) -> list[bool | None]:
-        return [False for _ in rivals] if self.is_hopeless else self._solver.beaten(rivals)
+        if self.is_hopeless:
+            return [False for _ in rivals]
+        plain = self._plain(rivals)
+        answers = dict(zip(plain, self._solver.beaten(plain), strict=True)) if plain else {}
+        return [answers[rival] if rival in answers else self._is_beaten(rival) for rival in rivals]
 
     def minimum(self, rivals: Sequence[AffinePredictor]) -> Minimum:
         if self.is_hopeless:
             return Minimum(INFINITY, rivals[0] if rivals else self.sites.predictions.bayes(self.hull.generators[0]), ())
-        return self._solver.minimum(rivals)
+        plain = self._plain(rivals)
+        for rival in (rival for rival in rivals if rival not in plain and self._is_beaten(rival) is False):
+            return Certifier(self.sites).minimum([rival])
+        return self._solver.minimum(plain)
+
+    def _plain(self, rivals: Sequence[AffinePredictor]) -> list[AffinePredictor]:
+        """The numerical search takes no irrational weights, which only `features: linear` gives."""
+        return [rival for rival in rivals if self.hull.field.symbols or not trace_in(rival.weights.flat)]
+
+    def _is_beaten(self, rival: AffinePredictor) -> bool | None:
+        is_above = compare(self.worst_case(rival).value, self._solver.minimum([]).risk) == 1
+        return is_above or Certifier(self.sites).beaten([rival])[0]
 
 
 class OverStable:
@@ -58,6 +81,9 @@ class OverStable:
 
     def is_exposed(self, predictor: AffinePredictor) -> bool:
         return predictor.free_points > 0
+
+    def extreme_tables(self) -> None:
+        return None
 
     def worst_case(self, predictor: AffinePredictor) -> WorstCase:
         errors = predictor.weights - self.best.weights

@@ -15,6 +15,7 @@ from irm_symbolic.discrete.problem import FiniteProblem
 from irm_symbolic.exact.sums import Sum
 from irm_symbolic.exact.supremum import Supremum, largest
 from irm_symbolic.model.findings import Minimisers
+from irm_symbolic.model.scenario import EveryLinear
 from irm_symbolic.objectives.arena import Arena
 from irm_symbolic.objectives.choices import Choice, TooLargeError
 from irm_symbolic.objectives.objective import Objective
@@ -25,8 +26,8 @@ class InformationBottleneck(Objective):
     name = "ib-irm"
 
     def solve(self, arena: Arena) -> Choice:
-        if (bilevel := arena.bilevel) is None:
-            return arena.among(None)
+        if (bilevel := arena.bilevel) is None or isinstance(arena.scenario.features, EveryLinear):
+            return arena.among(bilevel)  # Each linear predictor comes from one row.
         if bilevel.count is not None and bilevel.count <= limits.LISTED_MAPS:
             maps: list[Any] = [minimiser.map for minimiser in bilevel.listed]
         else:

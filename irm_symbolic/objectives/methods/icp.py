@@ -21,5 +21,5 @@ class ICP(Objective):
         invariant = masks[arena.problem.training.invariant_subsets(masks)]
         shared = int(np.bitwise_and.reduce(invariant)) if len(invariant) else 0
         choice = arena.among(arena.problem.erm([name for bit, name in enumerate(observed) if shared >> bit & 1]))
-        note = None if len(invariant) else "no subset is invariant, so the model is rejected and no variable is used"
-        return replace(choice, note=note)
+        rejected = "no subset is invariant, so the model is rejected and no variable is used"
+        return choice if len(invariant) else replace(choice, note=rejected)

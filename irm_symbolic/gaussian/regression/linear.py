@@ -1,0 +1,175 @@
+"""`features: linear`: every linear map, through the predictors that the invariant ones give.
+
+If Φ is invariant with predictor f, then so is the single row of f's slopes. So f comes from an invariant map iff, in
+every domain, the residual Y − f has mean zero and is orthogonal to f, and for `distribution` has one variance. These
+equations are quadratic in the weights, and linear in the domain's table.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from irm_symbolic.exact.rationals import Array, objects
+from irm_symbolic.exact.reals import INFINITY
+from irm_symbolic.exact.smt import UndecidedError
+from irm_symbolic.exact.sums import sum_text
+from irm_symbolic.gaussian.kernels import StableSet
+from irm_symbolic.gaussian.regression.worst import OverHull, OverStable
+from irm_symbolic.gaussian.sets import Hull, Training
+from irm_symbolic.model.findings import Invariances, MapSet, Minimiser, Minimisers
+from irm_symbolic.model.linear import AffineMap, AffinePredictor
+from irm_symbolic.model.maps import linear_text
+from irm_symbolic.optima.minima import minimise
+from irm_symbolic.optima.programs import Program, value_of
+from irm_symbolic.optima.varieties import Variety
+from irm_symbolic.solving.candidates import Candidates, listed
+from irm_symbolic.symbols.elements import trace_in
+from irm_symbolic.symbols.matrices import basis, echelon, identity, kernel, product, zeros
+from irm_symbolic.symbols.values import as_real
+
+_RADICAL = 30
+
+
+class _Predictors:
+    """The invariant ones of a set of domains. Weights that no domain spans are left at 0, and are `free`."""
+
+    def __init__(self, domains: Hull | StableSet) -> None:
+        self.domains, self.inputs = domains, domains.task.inputs
+        self.tables = domains.generators if isinstance(domains, Hull) else [table for _, table in domains.probes()]
+        spanned = np.concatenate([table[:, :-1] for table in self.tables])
+        self.free = basis(kernel(spanned).T).T
+        self.frame = identity(2 + len(self.inputs))[:, [0, *(1 + k for k in echelon(spanned)[1])]]
+
+    @cached_property
+    def equations(self) -> list[Array]:
+        """In z = (1, weights)."""
+        first, found, unit = self.tables[0], [], identity(len(self.tables[0]))
+        residual, one = residual_of(len(unit)), np.outer(unit[0], unit[0])
+        fitted = np.concatenate([unit[1:], 0 * unit[:1]])
+        for table in self.tables:
+            found += [form + form.T for form in (product(left.T, table, residual) for left in (one, fitted))]
+            if self.domains.task.whole_law:
+                found.append(risk_form(table * first[0, 0] - first * table[0, 0]))
+        return found
+
+    def on_frame(self, forms: Iterable[Array]) -> list[Array]:
+        return [product(self.frame.T, form, self.frame) for form in forms]
+
+    @cached_property
+    def variety(self) -> Variety:
+        return Variety(self.on_frame(self.equations))
+
+    def weights(self, point: Array) -> Array:
+        return product(self.frame, point[:, np.newaxis])[1:]
+
+    def map_set(self) -> MapSet:
+        points = sorted(self.variety.samples, key=_simplicity)
+        is_infinite = bool(points) and (bool(self.free.size) or self.variety.is_infinite)
+        maps = [map_of(self.weights(point), self.inputs) for point in points]
+        if is_infinite is False:
+            return MapSet(len(maps), listed(maps))
+        return MapSet(None, listed({f.name: f for f in chain(self.simple_maps(), maps)}.values()), bool(is_infinite))
+
+    def simple_maps(self) -> Iterator[AffineMap]:
+        """Those of the invariant subsets."""
+        task = self.domains.task
+        for feature in map(task.subset, range(2 ** len(self.inputs))):
+            if fits := task.common(map(feature.applied, self.tables)):
+                yield map_of(product(feature.lift.T, fits.point[: len(feature.lift)]), self.inputs)
+
+
+def residual_of(size: int) -> Array:
+    """The matrix that takes z to the weights of Y − f on (1, X, Y)."""
+    unit = identity(size)
+    return np.concatenate([-unit[1:], unit[:1]])
+
+
+def risk_form(table: Array) -> Array:
+    return product(residual_of(len(table)).T, table, residual_of(len(table)))
+
+
+def map_of(weights: Array, inputs: tuple[str, ...]) -> AffineMap:
+    """The single row of a predictor's slopes."""
+    slopes = weights[1:, 0]
+    if not trace_in(slopes):
+        name = linear_text(slopes.tolist(), inputs)
+    else:
+        name = sum_text(f"{_coefficient(slope)}*{x}" for slope, x in zip(slopes, inputs, strict=True) if slope)
+    rows = np.concatenate([zeros(1), slopes])[np.newaxis]
+    return AffineMap(name, inputs, (name,) * bool(slopes.any()), rows[: bool(slopes.any())])
+
+
+def _coefficient(slope: Any) -> str:
+    text = (real := as_real(slope)).text() or ""
+    is_short = 0 < len(text) <= _RADICAL and "CRootOf" not in text
+    return (f"({text})" if " " in text else text) if is_short else f"{float(real):.6g}…"
+
+
+def _simplicity(point: Array) -> tuple[bool, int]:
+    return (True, 0) if trace_in(point) else (False, sum(fmpq(x).height_bits() for x in point))
+
+
+class EveryLinearMap(Candidates[AffineMap, AffinePredictor]):
+    """I_tr and I are compared and counted as sets of predictors."""
+
+    training: Training
+    domains: Hull | StableSet
+
+    def __init__(self, training: Training, domains: Hull | StableSet, over: OverHull | OverStable) -> None:
+        self.training, self.domains, self.over = training, domains, over
+        self._train = _Predictors(training)
+
+    def invariances(self) -> Invariances:
+        train, task = self._train.map_set(), self.training.task
+        true = self._train if self.domains is self.training else _Predictors(self.domains)
+        spurious = [] if true is self._train else self._spurious(true)
+        rejected = (f for f in map(task.subset, range(2 ** len(task.inputs))) if not self.training.is_invariant(f))
+        return self._explained(None, train, true.map_set() if spurious else train, spurious, rejected)
+
+    def _spurious(self, true: _Predictors) -> list[AffineMap]:
+        """A free direction that E spans leaves the invariant predictors of E within three steps."""
+        train = self._train
+        steps = (direction[:, np.newaxis] * length for direction in train.free.T for length in (1, -1, 2))
+        moved = [train.weights(point) + step for step in steps for point in train.variety.samples]
+        broken = [w for w in moved if any(value_of(form, objects([fmpq(1), *w.flat])) for form in true.equations)]
+        others = map(train.weights, train.variety.outside(train.on_frame(true.equations)))
+        found = [*broken, *islice(others, len(train.variety.samples) if not broken else 0)]
+        maps = {f.name: f for f in chain(train.simple_maps(), (map_of(w, train.inputs) for w in found))}
+        spurious = [feature for feature in maps.values() if not self.domains.is_invariant(feature)]
+        if found and not spurious:
+            raise UndecidedError
+        return spurious
+
+    def invariant_in(self, domains: Hull) -> MapSet:
+        return _Predictors(domains).map_set()
+
+    @cached_property
+    def _minimisers(self) -> Minimisers[AffinePredictor] | None:
+        train, extremes = self._train, self.over.extreme_tables()
+        cost = risk_form(np.sum([moments.table for moments in self.training.listed], axis=0))
+        judges = train.on_frame(risk_form(j.mass * fmpq(1, j.denominator)) for j in extremes) if extremes else None
+        optima = minimise(Program(train.on_frame([cost]), train.on_frame(train.equations)), judges)
+        if not optima.is_proved or any(optimum.spread is not None for optimum in optima.points):
+            raise UndecidedError
+        weights = [train.weights(optimum.point) for optimum in optima.points]
+        tied = [Minimiser(map_of(w, train.inputs), AffinePredictor(train.inputs, w, train.free)) for w in weights]
+        if not optima.has_worst and all(self.over.worst_case(m.predictor).value is not INFINITY for m in tied):
+            raise UndecidedError
+        is_finite = optima.ties == "listed"
+        return Minimisers(len(tied) if is_finite else None, listed(tied), tuple(tied)) if tied else None
+
+    def minimisers(self) -> Minimisers[AffinePredictor] | None:
+        return self._minimisers
+
+    def contains(self, projection: AffineMap) -> bool:
+        return True
+
+    def members(self) -> None:
+        return None
+
+    def members_in_training(self) -> Sequence[AffineMap]:
+        raise UndecidedError

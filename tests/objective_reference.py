@@ -1,0 +1,75 @@
+"""The objectives from their definitions, in floating point, and a plain search from many starts."""
+
+import warnings
+from collections import namedtuple
+
+import numpy as np
+from scipy.optimize import minimize
+
+Statistics = namedtuple("Statistics", "risks slopes correlations biases")
+SETTINGS = {"irmv1": {"lambda": 3}, "v-rex": {"beta": 20}, "mm-rex": {"lambda": -0.5}, "anchor": {"gamma": 3}}
+
+
+def objective(name, s):
+    """Its costs, of which the largest counts, and its constraints."""
+    total, m = s.risks.sum(), len(s.risks)
+    costs = {
+        "irmv1": [total + 3 * s.slopes @ s.slopes],
+        "group-dro": s.risks,
+        "v-rex": [total + 20 * s.risks.var()],
+        "mm-rex": (1 + m / 2) * s.risks - total / 2,
+        "anchor": [total + 2 * m * s.biases.var()],
+    }
+    constraints = {"irm-scalar": s.slopes, "mri": s.correlations[1:] - s.correlations[0]}
+    return np.array(costs.get(name, [total])), constraints.get(name, np.zeros(0))
+
+
+def finite_statistics(case):
+    problem = case.problem
+    mass = np.array([[[float(d.get((x, y), 0)) for y in problem.vectors] for x in problem.points] for d in case.train])
+    ys = np.array(list(problem.vectors.values()), dtype=float)
+
+    def square(flat):
+        f = flat.reshape(len(problem.points), 1, -1)
+        parts = ((f - ys) ** 2, 2 * f * (f - ys), f * ys, 0 * (f - ys))
+        return Statistics(*((mass * part.sum(2)).sum((1, 2)) for part in parts))
+
+    def cross_entropy(flat):
+        z = flat.reshape(len(problem.points), -1)
+        z = z - z.mean(1, keepdims=True)
+
+        def risks(w):
+            return (mass * (np.log(np.exp(w * z).sum(1, keepdims=True)) - w * z)).sum((1, 2))
+
+        return Statistics(risks(1), risks(1 + 1e-20j).imag * 1e20, (mass * z).sum((1, 2)), np.zeros(1))
+
+    return square if problem.loss == "square" else cross_entropy
+
+
+def gaussian_statistics(domains):
+    domains = [(np.array(mean, dtype=float)[:, 0], np.array(cov, dtype=float)) for mean, cov in domains]
+
+    def statistics(w):
+        f, y, rows = np.append(w[1:], 0), np.eye(len(w))[-1], []
+        for mean, cov in domains:
+            bias, level = (y - f) @ mean - w[0], f @ mean + w[0]
+            risk, slope = (y - f) @ cov @ (y - f) + bias**2, -2 * (f @ cov @ (y - f) + level * bias)
+            rows.append([risk, slope, f @ cov @ y + level * mean[-1], bias])
+        return Statistics(*np.array(rows).T)
+
+    return statistics
+
+
+def local_optima(parts, size, seed, starts=6):
+    """Feasible points with their values. `parts` gives the costs and the constraints at a point."""
+    random = np.random.default_rng(seed)
+    for _ in range(starts):
+        start = random.normal(size=size)
+        sides = [{"type": "ineq", "fun": lambda x: x[-1] - parts(x[:-1])[0]}]
+        sides += [{"type": "eq", "fun": lambda x: parts(x[:-1])[1]}] * bool(len(parts(start)[1]))
+        with warnings.catch_warnings(action="ignore"):
+            first = np.append(start, parts(start)[0].max())
+            x = minimize(lambda x: x[-1], first, method="SLSQP", constraints=sides, options={"ftol": 1e-13}).x[:-1]
+        costs, constraints = parts(x)
+        if np.isfinite(costs).all() and abs(x).max() < 1e3 and (abs(constraints) < 1e-11).all():
+            yield x, costs.max()
