@@ -15,6 +15,7 @@ domains:
 objectives:
   anchor: {gamma: [0, 1, 4, 998]}
 expect:
+  verdict: infeasible              # The hidden cause makes E[Y | X] depend on A.
   methods:                         # The coefficient is (4 + gamma)/(2 + gamma).
     anchor(gamma=0).predictor.coefficients.X: 2
     anchor(gamma=1).predictor.coefficients.X: 5/3

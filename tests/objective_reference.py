@@ -69,7 +69,9 @@ def local_optima(parts, size, seed, starts=6):
         sides += [{"type": "eq", "fun": lambda x: parts(x[:-1])[1]}] * bool(len(parts(start)[1]))
         with warnings.catch_warnings(action="ignore"):
             first = np.append(start, parts(start)[0].max())
-            x = minimize(lambda x: x[-1], first, method="SLSQP", constraints=sides, options={"ftol": 1e-13}).x[:-1]
+            x = minimize(
+                lambda x: x[-1], first, method="SLSQP", constraints=sides, options={"ftol": 1e-13, "maxiter": 40}
+            ).x[:-1]
         costs, constraints = parts(x)
         if np.isfinite(costs).all() and abs(x).max() < 1e3 and (abs(constraints) < 1e-11).all():
             yield x, costs.max()

@@ -1,4 +1,4 @@
-"""`compare` against the definitions: each optimum has the value that it claims, and no search from many starts beats it."""
+"""`compare` against the definitions: each optimum has its value, and no search from many starts beats it."""
 
 import json
 from importlib.resources import files

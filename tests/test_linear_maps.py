@@ -23,7 +23,7 @@ CHAIN = """
     domains: {stable: [X1]}
     train:
 """
-DOMAINS = [(1, 1, 1, 0), (2, 1, 2, 1), (1, 2, -1, 2), (3, 1, 0, -1), (1, 3, 3, 1), (2, 2, 1, -2)]
+DOMAINS = [(1, 1, 1, 0), (2, 1, 2, 1), (4, 1, -1, 2), (3, 1, 0, -1), (5, 1, 3, 1), (2, 1, 1, -2)]
 
 
 def chain(count):
@@ -53,7 +53,8 @@ def test_every_linear_map_agrees_with_the_reference(seed, kind, check):
         return reference.is_invariant(sympy.Matrix([row]), among, generator.notion)
 
     on_a_grid = [row for row in product((-1, 0, 1, 2), repeat=size) if is_invariant(row, train)]
-    assert not found["equal"] or all(is_invariant(row, domains) for row in on_a_grid)
+    fitted = [reference.least_squares(sympy.Matrix([row]), train)[0] for row in on_a_grid]
+    assert not found["equal"] or all(is_invariant(weights[1:], domains) for weights in fitted)
     for refuted in found["spurious"][:3]:
         row = [sympy.sympify(x) for x in (refuted["map"]["matrix"] or [["0"] * size])[0] if x[0] != "≈"]
         if len(row) == size and all(x.is_Rational for x in row):
@@ -64,9 +65,7 @@ def test_every_linear_map_agrees_with_the_reference(seed, kind, check):
     tree, least = result["bilevel"]["predictor"], result["bilevel"]["train_risk"]["approx"]
     risk, constraints = parts(np.array([n["approx"] for n in (tree["intercept"], *tree["coefficients"].values())]))
     assert risk[0] == pytest.approx(least, abs=1e-9) and abs(constraints).max() < 1e-8
-    for row in on_a_grid:
-        fitted, _ = reference.least_squares(sympy.Matrix([row]), train)
-        assert sum(reference.square_risk(fitted, domain) for domain in train) >= least - 1e-9
+    assert all(sum(reference.square_risk(weights, domain) for domain in train) >= least - 1e-9 for weights in fitted)
 
     def penalised(w):
         risk, constraints = parts(w)
@@ -80,7 +79,7 @@ def test_more_domains_cut_the_invariant_predictors_down_to_the_cause(check):
     two, three, four = (check(chain(count)) for count in (2, 3, 4))
     assert two["invariances"]["train"]["count"] is None and two["verdict"] == "not-optimal"
     assert 2 <= three["invariances"]["train"]["count"] <= 8
-    assert [feature["name"] for feature in four["invariances"]["train"]["maps"]] == ["0", "X1"]
+    assert {feature["name"] for feature in four["invariances"]["train"]["maps"]} == {"0", "X1"}
     assert [feature["name"] for feature in four["invariances"]["all"]["maps"]] == ["X1"]
     assert four["verdict"] == "optimal"
 
@@ -107,7 +106,8 @@ def test_a_witness_against_general_position_spans_too_little(count, check):
 
 def test_general_position_of_one_feature(check):
     """The vectors are v·x − 1, with v = 1 + t. They vanish together only if the domains have one v."""
-    text = "{target: Y, features: linear, model: {Y: 'normal(0, var=1)', X: 'Y + normal(0, var=t)'}, train: {a: {t: 1}, b: {t: T}}}"
+    model = "{Y: 'normal(0, var=1)', X: 'Y + normal(0, var=t)'}"
+    text = f"{{target: Y, features: linear, model: {model}, train: {{a: {{t: 1}}, b: {{t: T}}}}}}"
     assert check(text.replace("T", "2"))["general_position"]["holds"] is True
     assert check(text.replace("T", "1"))["general_position"]["witness"]["X"]["exact"] == "1/2"
 

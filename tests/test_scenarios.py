@@ -55,6 +55,14 @@ def test_the_python_in_the_manual_runs(page, monkeypatch):
     assert names["result"].verdict == "optimal"
 
 
+def test_the_objective_in_the_manual_runs(monkeypatch):
+    """With two domains, the mean of the worse half is the worst."""
+    monkeypatch.chdir(ROOT)
+    exec(blocks("docs/compare.md", "python")[0], names := {})
+    rows = names["result"].to_dict()["methods"]
+    assert rows["cvar"]["risks"] == rows["group-dro"]["risks"]
+
+
 def test_the_manual_states_every_limit():
     rows = re.findall(r"^\| `(\w+)` \| ([\d,]+) \|", (ROOT / "docs/limits.md").read_text("utf-8"), re.MULTILINE)
     stated = {name: int(number.replace(",", "")) for name, number in rows}

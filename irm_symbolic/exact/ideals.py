@@ -35,6 +35,10 @@ class RealPoint:
     numerators: Sequence[fmpq_poly]
     denominator: fmpq_poly
 
+    @property
+    def degree(self) -> int:
+        return self.root.polynomial.degree() if isinstance(self.root, Algebraic) else 1
+
     def balls(self) -> list[arb]:
         """Each within 2^−`BITS`, in absolute or in relative terms."""
         for bits in (BITS * 2**k for k in count(1)):

@@ -163,20 +163,23 @@ class _Solver:
         point = objects([fmpq(1), *(from_float(round(entry, 12)) for entry in x.tolist())])
         floors = (lagrangian.lower_bound(objects(list(map(from_float, mu)))) for lagrangian, (_, mu) in proposals)
         floor = max((floor for floor in floors if floor is not None), default=None)
+        if not program.constraints and floor == program.value(point):  # A strictly convex function touches it there.
+            return Optima([Optimum(point)], as_real(program.value(point)))
         is_bounded = floor is not None and not program.constraints
         objective = Bounds(floor, program.value(point)) if floor is not None and is_bounded else Guess.of(value)
         return Optima([Optimum(point)], objective, "unknown", has_worst=False, is_proved=False)
 
 
 def _algebraic(face: Face, point: Array, multipliers: Array) -> list[RealPoint]:
-    """The critical points that may lie in these balls. None if they are too hard to list."""
+    """The critical points that may lie in these balls. There are none if they are too hard to list or to print."""
     unknowns, lagrangian = face.program.unknowns, Lagrangian(face)
     if len(multipliers) == 1 and 2 * unknowns < limits.ALGEBRAIC_DEGREE:
         found = along_pencil(lagrangian.forms[0], lagrangian.forms[1], lagrangian.softness[0])
         return [each for each in found if each.root.ball(PRECISION).overlaps(multipliers[0])]
     with suppress(UndecidedError):
         if unknowns <= limits.ALGEBRAIC_UNKNOWNS:
-            return [each for each in critical_points(face) if all(map(arb.overlaps, each.balls(), point[1:]))]
+            found = [each for each in critical_points(face) if all(map(arb.overlaps, each.balls(), point[1:]))]
+            return found if all(each.degree <= limits.ALGEBRAIC_DEGREE for each in found) else []
     return []
 
 

@@ -107,7 +107,11 @@ def _first_condition(found: Invariances | None) -> str:
         f"{m.count:,}" if m.count is not None else "infinitely many" if m.is_infinite else "very many"
         for m in (found.train, found.all)
     )
-    among = "linear predictors" if found.candidates is None else f"of {phrases.counted(found.candidates, 'candidate')}"
+    among = (
+        f"linear predictor{'s' * (found.train.count != 1)}"
+        if found.candidates is None
+        else f"of {phrases.counted(found.candidates, 'candidate')}"
+    )
     return f"I_tr = I, with {train} {among}" if found.equal else f"I_tr ≠ I: I_tr has {train} {among}, and I has {true}"
 
 

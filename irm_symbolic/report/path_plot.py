@@ -38,7 +38,10 @@ def draw_path(path: Path, comparison: Comparison) -> None:
         if any(row.optima and math.isinf(float(row.optima[0].grade.worst.value)) for row in rows):
             handles.append(Line2D([], [], c="black", marker="^", ls="", label="along the top: infinite"))
         powers = range(low, high + 1, 1 + (high - low) // 9)
-        axes.set_xticks([low - margin, *powers, high + margin], ["0", *(f"{10.0**k:g}" for k in powers), "∞"])
+        axes.set_xticks(
+            [low - margin, *powers, high + margin],
+            ["0", *(f"{10.0**k:g}" if abs(k) < 4 else f"1e{k}" for k in powers), "∞"],
+        )
         axes.set(title=fill(label(comparison.scenario.title, 110), 55), xlabel="λ in IRMv1")
         axes.set(ylabel=f"{comparison.loss} risk", ymargin=0.08)
         figure.legend(handles=handles, loc="outside right center", frameon=False)
