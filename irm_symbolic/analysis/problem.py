@@ -11,6 +11,7 @@ from irm_symbolic.model.findings import (
     Condition,
     Grade,
     Invariances,
+    Margin,
     Minimiser,
     Minimisers,
     Minimum,
@@ -18,6 +19,7 @@ from irm_symbolic.model.findings import (
     WorstCase,
 )
 from irm_symbolic.model.scenario import LossName, Scenario
+from irm_symbolic.solving.candidates import Candidates
 from irm_symbolic.solving.tables import Joint
 from irm_symbolic.symbols.traces import Field
 
@@ -25,11 +27,15 @@ from irm_symbolic.symbols.traces import Field
 class Problem(Protocol):
     """Each kind has its own type of predictor. Any method may raise `UndecidedError`."""
 
+    scenario: Scenario
     loss: LossName
     axes: tuple[str, ...]
     """What each number of a prediction stands for."""
     mean_axes: tuple[str, ...]
     """The coordinates of the mean of Y."""
+
+    @property
+    def candidates(self) -> Candidates[Any, Any]: ...
 
     def prepare(self) -> None:
         """Raise `ScenarioError` now for any fault of the input that is still to be met."""
@@ -46,6 +52,9 @@ class Problem(Protocol):
 
     def margin(self, feature: Any) -> fmpq:
         """How far apart the training domains' conditionals given a map are. It is 0 for the maps of I_tr."""
+
+    def measured(self, feature: Any) -> Margin:
+        """That margin, with its witness."""
 
     def side_conditions(self) -> dict[str, Condition]:
         """Conditions (ii) to (v)."""

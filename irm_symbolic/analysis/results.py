@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
+from flint import fmpq
+
 from irm_symbolic.exact.reals import Real
 from irm_symbolic.model.findings import (
     AnyPredictor,
@@ -11,6 +13,7 @@ from irm_symbolic.model.findings import (
     ConditionalRow,
     Grade,
     Invariances,
+    Margin,
     Minimiser,
     Minimum,
     Position,
@@ -22,7 +25,7 @@ from irm_symbolic.model.scenario import LossName, Notion, Scenario, Stable, noti
 from irm_symbolic.symbols.spaces import Region
 
 Verdict: TypeAlias = Literal["optimal", "not-optimal", "infeasible", "depends", "undecided"]
-Step: TypeAlias = Literal["conditions", "invariances", "bilevel", "erm", "verdict", "ood", "predictors"]
+Step: TypeAlias = Literal["conditions", "invariances", "bilevel", "erm", "verdict", "ood", "predictors", "margins"]
 STEPS: tuple[Step, ...] = ("conditions", "invariances", "bilevel", "verdict", "ood", "erm", "predictors")
 CONDITIONS = ("i", "ii", "iii", "iv", "v")
 
@@ -39,6 +42,15 @@ class Method:
     solutions: tuple[Solution, ...]
     count: int | None
     worst: tuple[Minimiser[AnyPredictor], ...]
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The verdict and the worst bi-level solution, from the `least` tolerance up to that of the next stage."""
+
+    least: fmpq
+    verdict: Verdict
+    pick: Solution | None = None
 
 
 @dataclass(frozen=True)
@@ -94,6 +106,10 @@ class Analysis(Question):
     timed_out: bool = False
     cases: tuple["Case", ...] = ()
     verdicts: Mapping[Verdict, Region] = field(default_factory=dict)
+    margins: tuple[Margin, ...] = ()
+    """The smallest of those that were `measured`."""
+    measured: int = 0
+    stages: tuple[Stage, ...] = ()
 
     @property
     def is_decided(self) -> bool:

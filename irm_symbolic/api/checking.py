@@ -10,6 +10,7 @@ from typing import Any
 from irm_symbolic import limits
 from irm_symbolic.analysis.cases import analyse_cases
 from irm_symbolic.analysis.check import analyse
+from irm_symbolic.analysis.margins import with_margins
 from irm_symbolic.analysis.remarks import contrast, positions
 from irm_symbolic.analysis.results import Analysis, Conditionals
 from irm_symbolic.budget import time_limit
@@ -96,7 +97,7 @@ def check(scenario: Scenario, *, timeout: float | None = limits.DEFAULT_SECONDS)
     expected = [Expected(line, scenario) for line in scenario.expect]
     with time_limit(timeout):
         analysis = analyse_cases(scenario) if scenario.symbols else analyse(scenario, Field())
-        analysis = replace(analysis, contrast=contrast(scenario, analysis), positions=positions(scenario))
+        analysis = replace(with_margins(analysis), contrast=contrast(scenario, analysis), positions=positions(scenario))
     tree = check_tree(analysis) if expected else {}
     return CheckResult(**vars(analysis), expectations=tuple(e.outcome(tree, not analysis.unfinished) for e in expected))
 

@@ -36,6 +36,13 @@ def require_certifiable(scenario: Scenario) -> None:
         raise _refusal(
             "the checker goes through the candidates, and these are infinitely many", "Use a grid of entries."
         )
+    for key, is_used in (
+        ("data", scenario.data),
+        ("tolerance", scenario.tolerance),
+        ("weights", {*scenario.shares} != {1}),
+    ):
+        if is_used:
+            raise _refusal(f"the checker does not know `{key}`", "Leave out --certificate.")
     if scenario.loss == "zero-one":
         raise _refusal("a certificate rests on convexity, which zero-one loss lacks", "Leave out --certificate.")
 

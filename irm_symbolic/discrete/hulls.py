@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import cache, cached_property, reduce
 from itertools import chain
+from typing import Protocol
 
 import numpy as np
 
@@ -22,25 +23,39 @@ from irm_symbolic.model.maps import FeatureMap, Projection
 from irm_symbolic.model.predictors import Predictor
 from irm_symbolic.model.variables import Flags, Indices, Scope, names
 from irm_symbolic.solving.certificates import Certifier
+from irm_symbolic.solving.exchange import Exchange
+from irm_symbolic.solving.models import Source
 from irm_symbolic.solving.sites import Site, Sites
 from irm_symbolic.solving.tables import Joint
 from irm_symbolic.symbols.elements import all_zero
 
 
+class Solver(Protocol):
+    def minimum(self, rivals: Sequence[Predictor]) -> Minimum: ...
+
+    def beaten(self, rivals: Sequence[Predictor]) -> list[bool | None]: ...
+
+
 class Hull(DomainSet):
     def __init__(self, task: Task, listed: Sequence[Marginals], parametric: Parametric | None = None) -> None:
         domains = [marginals.domain for marginals in listed] + ([parametric.domain] if parametric else [])
-        super().__init__(task, ShiftGraph.of([domain.mechanisms for domain in domains], task.family.target))
+        laws = [domain.mechanisms for domain in domains]
+        super().__init__(task, None if task.family.is_empirical else ShiftGraph.of(laws, task.family.target))
         self.listed, self.parametric = listed, parametric
         self.sites = Sites(FinitePredictions(task.loss, task.family.observed), listed, parametric)
-        self._is_invariant_on = cache(lambda mask: self.is_invariant(Projection(task.subset(mask))))
+        self._is_invariant_on = cache(lambda mask: self._is_exactly_invariant(Projection(task.subset(mask))))
         self.even = Mixture(task.loss, dict.fromkeys(listed, 1), self.graph)
 
     @cached_property
-    def _solver(self) -> Certifier[Predictor] | Minima:
+    def _solver(self) -> Solver:
         return (
             Certifier(self.sites) if self.field.symbols else Minima(self.task, self.sites, self.even, self._is_shared)
         )
+
+    def solver_over(self, sources: Sequence[Source]) -> Solver:
+        """For the minimum (2) over other domains of the same X."""
+        sites = Sites(self.sites.predictions, sources, None)
+        return Certifier(sites) if self.field.symbols else Exchange(sites)
 
     def _is_shared(self, scope: Scope) -> bool:
         if self.graph is not None and self.graph.separates(names(scope)):
@@ -77,8 +92,12 @@ class Hull(DomainSet):
         return int(varying.argmax()) if varying.any() else None
 
     def is_invariant(self, feature: FeatureMap) -> bool:
+        return self._is_exactly_invariant(feature)
+
+    def _is_exactly_invariant(self, feature: FeatureMap) -> bool:
+        """Whichever weaker notion a subclass has."""
         if not self.field.symbols:
-            return super().is_invariant(feature)
+            return Hull.varying_cell(self, feature) is None
         is_separated = self.graph is not None and self.graph.separates(feature.variables)
         return is_separated or on_one_line(map(self.task.signature, self.on_cells(feature)))
 

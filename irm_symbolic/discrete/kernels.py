@@ -1,19 +1,21 @@
 """The kernel k(y | x₁) of equation (6), read from the listed domains and from the target's own equation."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import networkx as nx
 import numpy as np
 
 from irm_symbolic import limits
 from irm_symbolic.discrete.joints import Marginals, law_of
+from irm_symbolic.discrete.margins import widest
 from irm_symbolic.discrete.sets import Task
 from irm_symbolic.discrete.spans import off_line
 from irm_symbolic.errors import Place, ScenarioError, quote, shorten
 from irm_symbolic.exact.rationals import Array
 from irm_symbolic.model.domains import Domain
 from irm_symbolic.model.variables import Flags, Scope, aligned, assignment, shape, size, spelled_out
-from irm_symbolic.solving.tables import Joint
+from irm_symbolic.solving.tables import Joint, pooled
 from irm_symbolic.symbols.elements import in_lowest_terms
 
 
@@ -21,6 +23,9 @@ def stable_kernel(task: Task, listed: Sequence[Marginals], stable: Scope, place:
     """A row in lowest terms for each x₁, proportional to k(· | x₁)."""
     tables = [in_lowest_terms(marginals[stable].mass) for marginals in listed]
     kernel, clash = _agreed(tables)
+    if task.tolerance:
+        clash = np.asarray(widest(replace(task, notion="distribution"), tables)[0] > task.tolerance, dtype=bool)
+        kernel = in_lowest_terms(pooled([marginals[stable] for marginals in listed]).mass)
     if clash.any():
         raise _outside(task, listed, tables, stable, int(clash.argmax()), place)
     unseen = ~(kernel != 0).any(1)
@@ -53,6 +58,8 @@ def _from_equation(task: Task, domain: Domain, stable: Scope, place: Place) -> A
     outcome is settled by the equation.
     """
     target = task.family.target
+    if task.family.is_empirical:
+        return np.zeros((size(stable), size(target)), dtype=object)
     mechanisms = [domain.mechanisms[variable] for variable in target]
     others = tuple(dict.fromkeys(p for m in mechanisms for p in m.parents if p not in stable + target))
     scope = stable + others + target
@@ -78,6 +85,12 @@ def _outside(
     first, law = laws[0]
     second, other = next(pair for pair in laws if pair[1] != law)
     label = next(label for label in labels if law[label] != other[label])
+    if task.tolerance:
+        (margin,), (pair,) = widest(replace(task, notion="distribution"), [table[[point]] for table in tables])
+        at = f" at {spelled_out(assignment(stable, point))}" if stable else ""
+        between = " and ".join(quote(listed[k].name) for k in pair)
+        cause = f"the listed domains are not all near one kernel:{at} {between} are {shorten(str(margin), 30)} apart."
+        return ScenarioError(place, cause, "Raise `tolerance` to that, or change `stable`.")
     target = ", ".join(variable.name for variable in task.family.target)
     given = f" | {spelled_out(assignment(stable, point))}" if stable else ""
     return ScenarioError(
@@ -85,5 +98,5 @@ def _outside(
         f"the listed domains are not all in E: P({target}={label}{given}) is {shorten(str(law[label]), 30)} in "
         f"{quote(first)} but {shorten(str(other[label]), 30)} in {quote(second)}.",
         "Under `stable`, every listed domain has the same law of the target given those variables. "
-        "Change `stable`, or that domain.",
+        "Change `stable`, or that domain" + (", or add a `tolerance`." if task.family.is_empirical else "."),
     )

@@ -100,7 +100,7 @@ class Minima:
         """A predictor that is Bayes in its own worst domain is a minimiser."""
         if proposal.max() > 1 - 1e-6:
             domain = domains[int(proposal.argmax())]
-            graph = ShiftGraph.of([domain.domain.mechanisms], self.task.family.target)
+            graph = self.graph and ShiftGraph.of([domain.domain.mechanisms], self.task.family.target)
             predictor = Mixture(self.task.loss, {domain: 1}, graph).bayes(self.scope)
             if domain in (worst := self.sites.supremum(predictor)).peaks and worst.value is not INFINITY:
                 yield Minimum(worst.value, predictor, self.sites.mixture({domain: 1}))

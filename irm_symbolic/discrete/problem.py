@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import count
+from typing import TypeVar
 
 import numpy as np
 from flint import fmpq
@@ -12,6 +13,7 @@ from irm_symbolic.discrete import formulas
 from irm_symbolic.discrete.candidates.linear import Matrices
 from irm_symbolic.discrete.candidates.partitions import Partitions
 from irm_symbolic.discrete.candidates.subsets import Projections
+from irm_symbolic.discrete.cellwise import Cellwise
 from irm_symbolic.discrete.elimination import elimination_order, relevant_mechanisms
 from irm_symbolic.discrete.hulls import Hull
 from irm_symbolic.discrete.joints import Marginals
@@ -21,12 +23,14 @@ from irm_symbolic.discrete.outcomes import Outcomes
 from irm_symbolic.discrete.parametric import Parametric
 from irm_symbolic.discrete.sets import DomainSet, Task
 from irm_symbolic.discrete.stable import StableSet
+from irm_symbolic.discrete.tolerance import TolerantHull, TolerantStable
 from irm_symbolic.discrete.training import Training
 from irm_symbolic.exact.reals import Real, compare
 from irm_symbolic.model.findings import (
     Condition,
     Grade,
     Invariances,
+    Margin,
     Minimiser,
     Minimisers,
     Minimum,
@@ -53,14 +57,19 @@ from irm_symbolic.solving.grids import subsets
 from irm_symbolic.solving.tables import Joint
 from irm_symbolic.symbols.traces import Field
 
+_Set = TypeVar("_Set", bound=DomainSet)
+
 
 class FiniteProblem:
     partitions, projections = Partitions, Projections
+    sets: tuple[type[Hull], type[StableSet]] = Hull, StableSet
 
     def __init__(self, scenario: Scenario, field: Field) -> None:
         self.scenario, self.family = scenario, family_of(scenario)
         loss = loss_for(scenario.loss, Outcomes(self.family.target))
-        self.task = Task(self.family, loss, notion_under(scenario.invariance, loss.name), field)
+        self.task = Task(
+            self.family, loss, notion_under(scenario.invariance, loss.name), field, scenario.shares, scenario.tolerance
+        )
         self.loss: LossName = self.task.loss.name
         self.axes, self.mean_axes = self.task.loss.axes, self.task.outcomes.axes
         self._enforce_limits()
@@ -70,11 +79,17 @@ class FiniteProblem:
 
     @cached_property
     def training(self) -> Training:
-        return Training(self.task, self.listed[: len(self.scenario.train)])
+        return self._with_notion(Training)(self.task, self.listed[: len(self.scenario.train)])
 
-    @property
-    def _sets(self) -> tuple[type[Hull], type[StableSet]]:
-        return Hull, StableSet
+    def _notion_for(self, kind: type[DomainSet]) -> type[Cellwise] | None:
+        if not self.task.tolerance:
+            return None
+        return TolerantStable if issubclass(kind, StableSet) else TolerantHull
+
+    def _with_notion(self, kind: type[_Set]) -> type[_Set]:
+        """A kind of domain set, with a notion of invariance mixed in if the scenario's is not the linear one."""
+        notion = self._notion_for(kind)
+        return kind if notion is None else type(kind.__name__, (notion, kind), {})
 
     def _enforce_limits(self) -> None:
         family, places = self.family, self.scenario.places
@@ -92,6 +107,9 @@ class FiniteProblem:
         if isinstance(self.scenario.features, AllMaps):
             what = "`features: all` looks at every subset of X, and X has {} points"
             fix = "Observe fewer variables, or use `subsets`, `maps` or `linear`."
+            if self.task.tolerance or self.loss == "zero-one":
+                each = "with a tolerance or zero-one loss, `features: all` tests each subset of X, and X has {} points"
+                limits.enforce(size(family.observed), limits.TESTED_POINTS, self.scenario.features.place, each, fix)
             limits.enforce(size(family.observed), limits.POINTS_FOR_ALL_MAPS, self.scenario.features.place, what, fix)
         if self.scenario.symbols:
             self._enforce_symbolic_limits()
@@ -113,7 +131,7 @@ class FiniteProblem:
     @cached_property
     def domains(self) -> DomainSet:
         family, spec = self.family, self.scenario.domains
-        hull, stable_set = self._sets
+        hull, stable_set = self._with_notion(self.sets[0]), self._with_notion(self.sets[1])
         if isinstance(spec, Vary) and family.parametric:
             return hull(
                 self.task,
@@ -155,7 +173,10 @@ class FiniteProblem:
         return all(all(joint.mass.flat) for joint in self.tables())
 
     def margin(self, feature: FeatureMap) -> fmpq:
-        return self.training.margin(feature)
+        return self.training.measured(feature).margin
+
+    def measured(self, feature: FeatureMap) -> Margin:
+        return self.training.measured(feature)
 
     def side_conditions(self) -> dict[str, Condition]:
         domains = self.domains

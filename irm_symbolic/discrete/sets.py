@@ -1,10 +1,12 @@
 """What a set of finite domains can be asked, whichever of the three kinds it is."""
 
+import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from flint import fmpq
 
 from irm_symbolic.discrete.joints import law_of
 from irm_symbolic.discrete.losses import Loss
@@ -25,12 +27,17 @@ from irm_symbolic.symbols.traces import Field
 
 @dataclass(frozen=True)
 class Task:
-    """What is predicted from what, under which loss and which notion of invariance."""
+    """What is predicted from what, under which loss and which notion of invariance.
+
+    `shares` are the weights of the training domains, if they have any.
+    """
 
     family: Family
     loss: Loss
     notion: Notion
     field: Field
+    shares: Sequence[fmpq] = ()
+    tolerance: fmpq = dataclasses.field(default_factory=fmpq)
 
     @property
     def outcomes(self) -> Outcomes:
@@ -106,7 +113,10 @@ class DomainSet(ABC):
         """The witness against a map that is not invariant."""
         cell = self.varying_cell(feature)
         assert cell is not None
-        members, masses = zip(*self._conflicting(feature.scope, feature.cells == cell), strict=True)
+        return self._witness(feature, cell, self._conflicting(feature.scope, feature.cells == cell))
+
+    def _witness(self, feature: FeatureMap, cell: int, probes: Sequence[tuple[Member, Array]]) -> Conflict:
+        members, masses = zip(*probes, strict=True)
         outcomes, path = self.task.outcomes, self.graph.open_path(feature.variables) if self.graph else None
         laws = tuple(law_of(mass, outcomes.labels) for mass in masses)
         return Conflict(feature.describe(cell), members, laws, tuple(map(outcomes.mean, masses)), path)

@@ -11,6 +11,7 @@ from flint import fmpq
 
 from irm_symbolic.budget import checkpoint
 from irm_symbolic.discrete.hulls import Hull
+from irm_symbolic.discrete.joints import summed
 from irm_symbolic.discrete.sets import DomainSet
 from irm_symbolic.discrete.spans import on_one_line
 from irm_symbolic.exact.rationals import Array
@@ -20,9 +21,26 @@ from irm_symbolic.model.findings import ExtremeDomain, Member, Minimum, WorstCas
 from irm_symbolic.model.maps import FeatureMap, Projection, numbered
 from irm_symbolic.model.predictors import Predictor
 from irm_symbolic.model.variables import Flags, Indices, Scope, assignment, lifted, size
+from irm_symbolic.solving.models import Source
+from irm_symbolic.solving.tables import Joint
 from irm_symbolic.symbols.elements import are_integers, in_lowest_terms
 
 _MIXED = -1
+
+
+class _Extreme(Source):
+    name = ""
+
+    def __init__(self, member: ExtremeDomain, scope: Scope, joint: Joint) -> None:
+        self._member, self._scope, self._joint = member, scope, joint
+
+    @property
+    def member(self) -> Member:
+        return self._member
+
+    def __getitem__(self, scope: Scope) -> Joint:
+        points = lifted(np.arange(size(scope)), scope, self._scope)
+        return Joint(summed(self._joint.mass, points, size(scope)), self._joint.denominator)
 
 
 class StableSet(DomainSet):
@@ -87,10 +105,27 @@ class StableSet(DomainSet):
     def reaches(self, scope: Scope) -> Flags:
         return np.ones(size(scope), dtype=bool)
 
+    def extremes(self, most: int) -> list[Source] | None:
+        """Every extreme domain, or None if there are more than `most`."""
+        scope = self.task.family.observed
+        fibres = self._by_fibre(np.arange(size(scope)), scope)
+        if sum(fibres.shape[1] ** int(labels) for labels in self.labels) > most:
+            return None
+        found: list[Source] = []
+        for x1, law in enumerate(self.kernel):
+            for x2 in map(np.array, product(*(range(fibres.shape[1]) if chance else [0] for chance in law))):
+                mass = np.zeros((size(scope), len(law)), dtype=object)
+                mass[fibres[x1, x2], np.arange(len(law))] = law
+                found.append(_Extreme(self._extreme(x1, x2, scope), scope, Joint.normalised(mass)))
+        return found
+
+    @property
+    def best(self) -> Predictor:
+        """The Bayes predictor of the kernel: f* of Lemmas 3 and 5."""
+        return self.task.loss.fit(self.stable, np.arange(len(self.kernel)), self.kernel)
+
     def minimum(self, rivals: Sequence[Predictor]) -> Minimum:
-        """The Bayes predictor of the kernel, f* of Lemmas 3 and 5, attains it."""
-        best = self.task.loss.fit(self.stable, np.arange(len(self.kernel)), self.kernel)
-        worst = self.worst_case(best)
+        worst = self.worst_case(best := self.best)
         return Minimum(worst.value, best, ((worst.peaks[0], fmpq(1)),))
 
     def beaten(self, rivals: Sequence[Predictor]) -> list[bool | None]:

@@ -2,20 +2,22 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import combinations
 
 import numpy as np
 from flint import fmpq
 
+from irm_symbolic.discrete.cellwise import Membership
 from irm_symbolic.discrete.estimates import LargePredictor
 from irm_symbolic.discrete.hulls import Hull
 from irm_symbolic.discrete.joints import Marginals
+from irm_symbolic.discrete.margins import widest
+from irm_symbolic.discrete.mixtures import Mixture
 from irm_symbolic.discrete.sets import Task
-from irm_symbolic.exact.rationals import Array
+from irm_symbolic.exact.rationals import over_common_denominator
 from irm_symbolic.exact.reals import INFINITY, Real
 from irm_symbolic.exact.sums import Sum
 from irm_symbolic.exact.supremum import Supremum, largest
-from irm_symbolic.model.findings import Minimiser, Reason
+from irm_symbolic.model.findings import ListedDomain, Margin, Minimiser, Reason
 from irm_symbolic.model.maps import FeatureMap, Projection
 from irm_symbolic.model.predictors import Predictor
 from irm_symbolic.solving import ties
@@ -26,7 +28,13 @@ from irm_symbolic.symbols.elements import all_zero
 class Training(Hull):
     def __init__(self, task: Task, listed: Sequence[Marginals]) -> None:
         super().__init__(task, listed)
-        self.pooled = lru_cache(maxsize=2)(lambda scope: pooled([marginals[scope] for marginals in listed]))
+        self.shares = task.shares or [fmpq(1)] * len(listed)
+        self.pooled = lru_cache(maxsize=2)(
+            lambda scope: pooled([marginals[scope] for marginals in listed], self.shares)
+        )
+        self.even = Mixture(
+            task.loss, dict(zip(listed, over_common_denominator(self.shares)[0], strict=True)), self.graph
+        )
 
     def fit(self, feature: FeatureMap) -> Minimiser[Predictor]:
         if isinstance(feature, Projection) and not self.field.symbols:
@@ -37,7 +45,7 @@ class Training(Hull):
         if not isinstance(predictor, LargePredictor):
             return self.task.loss.risk(predictor, self.pooled(predictor.scope))
         risks = [risk for risk in map(predictor.risk_in, self.listed) if isinstance(risk, Sum)]
-        return sum(risks, Sum()) if len(risks) == len(self.listed) else INFINITY
+        return sum(map(Sum.__mul__, risks, self.shares), Sum()) if len(risks) == len(self.listed) else INFINITY
 
     def best_of(self, features: Sequence[FeatureMap]) -> list[Minimiser[Predictor]]:
         """The maps of least training risk, with all ties."""
@@ -59,23 +67,30 @@ class Training(Hull):
         differences = first[:, 1:] * second[:, :1] - second[:, 1:] * first[:, :1]
         return all_zero(differences[self.reaches(scope)].flat)
 
-    def margin(self, feature: FeatureMap) -> fmpq:
-        """The largest distance in total variation, or in a coordinate of the mean, on a cell that two domains reach."""
-
-        def distance(first: Array, second: Array) -> fmpq:
-            if self.task.notion == "mean":
-                pairs = zip(self.task.outcomes.mean(first), self.task.outcomes.mean(second), strict=True)
-                return fmpq(max(max(a - b, b - a) for a, b in pairs))
-            return fmpq(abs(first * second.sum() - second * first.sum()).sum(), 2 * first.sum() * second.sum())
-
-        cells = (pair for tables in combinations(self.on_cells(feature), 2) for pair in zip(*tables, strict=True))
-        return max((distance(a, b) for a, b in cells if a.any() and b.any()), default=fmpq(0))
+    def measured(self, feature: FeatureMap) -> Margin:
+        cells = Membership.of(feature)
+        tables, mass = self.on_cells(feature), cells.summed(self.pooled(feature.scope).mass).sum(1)
+        margins, pairs = widest(self.task, tables)
+        cell, weighted = int(margins.argmax()), fmpq(margins @ mass) / mass.sum()
+        if pairs[cell] is None:
+            return Margin(feature, fmpq(0), weighted=weighted)
+        probes = [(ListedDomain(self.listed[k].name), tables[k][cell]) for k in pairs[cell]]
+        counts = (dict(zip(self.task.outcomes.labels, row, strict=True)) for _, row in probes)
+        witness = self._witness(feature, cell, probes)
+        return Margin(feature, margins[cell], witness, weighted, tuple(counts) if self.task.family.is_empirical else ())
 
     def reason(self, feature: FeatureMap) -> Reason:
         """Why a map of I_tr is invariant."""
         if self.graph and self.graph.separates(feature.variables):
             return "d-separation"
-        by_graph = self.graph is not None and feature.variables is not None and not self.field.symbols
+        if self.task.tolerance and not self._is_exactly_invariant(feature):
+            return "tolerance"
+        by_graph = (
+            self.task.notion != "argmin"
+            and self.graph is not None
+            and feature.variables is not None
+            and not self.field.symbols
+        )
         return "disjoint-supports" if self._keeps_apart(feature) else "cancellation" if by_graph else "arithmetic"
 
     def _keeps_apart(self, feature: FeatureMap) -> bool:

@@ -1,15 +1,19 @@
 """The keys of a scenario that pose the question: the domain set, the candidate class and the loss."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+
+from flint import fmpq
 
 from irm_symbolic import limits
-from irm_symbolic.errors import Place, ScenarioError, quote
+from irm_symbolic.errors import Place, ScenarioError, nearest, quote
 from irm_symbolic.formats.documents import Entries, Node, Text, as_choice, as_entries, as_names, as_texts
 from irm_symbolic.formats.equations import parse_constant, parse_fixed, parse_range
 from irm_symbolic.model.expressions import Expression, Name
 from irm_symbolic.model.scenario import (
     AllMaps,
     CandidateClass,
+    Changes,
+    Counts,
     DomainSet,
     EveryLinear,
     LinearGrid,
@@ -71,6 +75,33 @@ def read_features(node: Node, variables: Collection[str]) -> CandidateClass:
     return NamedMaps(node.place, maps)
 
 
+def read_tolerance(node: Node) -> fmpq:
+    if (tolerance := parse_constant(node, "`tolerance`")) < 0:
+        raise ScenarioError(node.place, "`tolerance` is negative.", "Give the largest margin that counts as invariant.")
+    return tolerance
+
+
+def read_weights(node: Node, train: Sequence[Changes], counts: Counts | None) -> dict[str, fmpq]:
+    names = [changes.name for changes in train]
+    if isinstance(node, Text) and node.text:
+        as_choice(node, "`weights`", ("counts",))
+        if counts is None:
+            raise ScenarioError(
+                node.place, "`weights: counts` needs `data`.", f"Give numbers, as in {{{names[0]}: 2}}."
+            )
+        return {name: fmpq(counts.total(name)) for name in names}
+    entries, weights = as_entries(node, "`weights`"), {}
+    for name, value in entries.values.items():
+        if name not in names:
+            cause = f"`weights` names {quote(name)}, which is not a training domain."
+            raise ScenarioError(entries.keys[name], cause, nearest(name, names))
+        weights[name] = parse_constant(value, f"the weight of {quote(name)}")
+        if weights[name] <= 0:
+            fix = "To leave a domain out of training, list it under `test`."
+            raise ScenarioError(value.place, f"the weight of {quote(name)} is not positive.", fix)
+    return weights
+
+
 def read_objectives(node: Node) -> dict[str, Settings]:
     """Only the shape is checked here: the methods know their own settings."""
     methods, found = as_entries(node, "`objectives`"), {}
@@ -111,9 +142,27 @@ def require_fitting_question(scenario: Scenario) -> None:
     if isinstance(scenario.features, EveryLinear) and (kind != "gaussian" or len(scenario.target) > 1):
         cause = "`linear` needs a grid of entries, unless the target is one Gaussian variable."
         raise ScenarioError(scenario.features.place, cause, _ON_A_GRID)
+    if scenario.data and isinstance(scenario.domains, Vary):
+        raise ScenarioError(
+            scenario.domains.place, "`data` has no parameter to vary.", "Use `stable`, or add `test` domains."
+        )
+    if scenario.tolerance:
+        _require_tolerable(scenario)
     if kind != "finite" and isinstance(scenario.features, AllMaps):
         cause = f"`features: all` needs a finite X, but this is a {_KINDS[kind]} model."
         raise ScenarioError(scenario.features.place, cause, "Use `subsets`, `maps` or `linear`.")
+
+
+def _require_tolerable(scenario: Scenario) -> None:
+    obstacles = {
+        "a class-conditional model": scenario.kind == "class-conditional",
+        "`features: linear` without a grid": isinstance(scenario.features, EveryLinear),
+        "`argmin` under zero-one loss": scenario.invariance == "argmin" and scenario.loss == "zero-one",
+    }
+    for what in filter(obstacles.get, obstacles):
+        raise ScenarioError(
+            scenario.places["tolerance"], f"`tolerance` does not go with {what}.", "Remove one of them."
+        )
 
 
 def _single(entries: Entries, kinds: tuple[str, ...], what: str) -> tuple[str, Node]:

@@ -5,17 +5,37 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, cast, get_args
 
+from flint import fmpq
+
 from irm_symbolic import limits
 from irm_symbolic.errors import Place, ScenarioError, quote
 from irm_symbolic.exact.boxes import Range
 from irm_symbolic.formats import documents
 from irm_symbolic.formats.bif import Network, read_bif
+from irm_symbolic.formats.data import read_data
 from irm_symbolic.formats.definitions import inheriting, labels_of, read_definition, read_row
-from irm_symbolic.formats.documents import Entries, Node, Text, as_choice, as_entries, as_names, as_text
-from irm_symbolic.formats.equations import looks_like_range, parse_constant, parse_fixed, parse_range
+from irm_symbolic.formats.documents import (
+    Entries,
+    Items,
+    Node,
+    Text,
+    as_choice,
+    as_entries,
+    as_names,
+    as_text,
+    as_texts,
+)
+from irm_symbolic.formats.equations import looks_like_range, parse_fixed, parse_range
 from irm_symbolic.formats.gaussian_json import read_gaussian_json
 from irm_symbolic.formats.overrides import overridden
-from irm_symbolic.formats.questions import read_domain_set, read_features, read_objectives, require_fitting_question
+from irm_symbolic.formats.questions import (
+    read_domain_set,
+    read_features,
+    read_objectives,
+    read_tolerance,
+    read_weights,
+    require_fitting_question,
+)
 from irm_symbolic.formats.usage import require_sound_names
 from irm_symbolic.model.expressions import Expression
 from irm_symbolic.model.scenario import Changes, Definition, Expectation, Listed, LossName, Notion, Scenario, Subsets
@@ -26,10 +46,6 @@ KEYS = (
     *("test", "domains", "features", "loss", "invariance", "tolerance", "predictors", "objectives"),
     *("weights", "expect"),
 )
-_RESERVED = {
-    "data": "Write the distributions as tables under `model`.",
-    "weights": "Remove it: every training domain has weight 1.",
-}
 
 
 def read_scenario(path: Path, overrides: Mapping[str, object]) -> Scenario:
@@ -50,21 +66,25 @@ def _scenario(document: Entries, path: Path, overrides: Mapping[str, object]) ->
     return scenario
 
 
-def _unsupported(place: Place, what: str, fix: str) -> ScenarioError:
-    return ScenarioError(place, f"{what} is part of format 1, but this release does not support it.", fix)
-
-
 class _Reader:
     def __init__(self, document: Entries, path: Path) -> None:
         self.document, self.path = document, path
         self.keys = document.values
         self._require_supported()
-        self.network = self._network()
+        self._required("target", "Name the variable to predict, as in target: Y.")
+        self.network, self.counts = self._network(), None
+        if "data" in self.keys:
+            self.counts, notes = read_data(document, path.parent, self._names_in_data())
+            variables = self.counts.variables
+            place = document.keys["data"]
+            self.network = Network(
+                {v.name: Definition(v.name, place, tuple(map(str, v.values))) for v in variables}, notes
+            )
         self.model = self._model()
 
     def scenario(self) -> Scenario:
         keys, model = self.keys, self.model
-        target = as_names(self._required("target", "Name the variable to predict, as in target: Y."), "`target`", model)
+        target = as_names(keys["target"], "`target`", model)
         if not target:
             raise ScenarioError(keys["target"].place, "`target` is empty.", "Name the variable to predict.")
         observed = self._observed(target)
@@ -95,6 +115,9 @@ class _Reader:
             expect=tuple(line for line in lines if not _is_compared(line)),
             expect_compared=tuple(filter(_is_compared, lines)),
             notes=self.network.notes,
+            data=self.counts,
+            tolerance=read_tolerance(keys["tolerance"]) if "tolerance" in keys else fmpq(0),
+            weights=read_weights(keys["weights"], train, self.counts) if "weights" in keys else {},
             places=places,
             written={key: documents.plain(node) for key, node in keys.items()},
             path=self.path,
@@ -106,11 +129,6 @@ class _Reader:
             cause = f"the format is {quote(as_text(keys['format'], '`format`').text)}, but this release reads format 1."
             raise ScenarioError(keys["format"].place, cause, "Write format: 1, or use a newer release.")
         self.document.only(KEYS, "the scenario")
-        for key, fix in _RESERVED.items():
-            if key in keys:
-                raise _unsupported(self.document.keys[key], f"`{key}`", fix)
-        if "tolerance" in keys and parse_constant(keys["tolerance"], "`tolerance`") != 0:
-            raise _unsupported(keys["tolerance"].place, "a `tolerance` other than 0", "Remove it: invariance is exact.")
 
     def _required(self, key: str, fix: str) -> Node:
         if key not in self.keys:
@@ -198,16 +216,35 @@ class _Reader:
         fix = "List the training domains, as in train: {e1: {beta: 0.1}, e2: {beta: 0.2}}."
         node = self._required("train", fix)
         train, test = (
-            tuple(self._changes(name, changes) for name, changes in self._section(key).items())
+            tuple(Changes(name.text, name.place) for name in self._in_data(key))
+            if "data" in self.keys
+            else tuple(self._changes(name, changes) for name, changes in self._section(key).items())
             for key in ("train", "test")
         )
         if not train:
             raise ScenarioError(node.place, "`train` has no domain.", fix)
         for changes in test:
-            if changes.name in self._section("train"):
+            if changes.name in (other.name for other in train):
                 cause = f"the domain {quote(changes.name)} is under both `train` and `test`."
                 raise ScenarioError(changes.place, cause, "Give the two different names.")
         return train, test
+
+    def _names_in_data(self) -> list[Text]:
+        for key in ("model", "network"):
+            if key in self.keys:
+                raise ScenarioError(self.document.keys[key], f"`{key}` does not go with `data`.", "Keep one of them.")
+        self._required("train", "List values of the domain column, as in train: [north, south].")
+        if not self._in_data("train"):
+            raise ScenarioError(self.keys["train"].place, "`train` has no domain.", "List values of the domain column.")
+        return [*self._in_data("train"), *self._in_data("test")]
+
+    def _in_data(self, key: str) -> tuple[Text, ...]:
+        node = self.keys.get(key, Items((), self.document.place))
+        names = () if documents.is_empty(node) else as_texts(node, f"with `data`, `{key}`")
+        for position, name in enumerate(names):
+            if name.text in (other.text for other in names[:position]):
+                raise ScenarioError(name.place, f"`{key}` repeats {quote(name.text)}.", "Name it once.")
+        return names
 
     def _changes(self, domain: str, node: Node) -> Changes:
         parameters, definitions = {}, {}

@@ -40,10 +40,14 @@ def scenario_text(document: Mapping[str, Any]) -> str:
 
 
 def moved_to(folder: Path, document: Mapping[str, Any], path: Path) -> dict[str, Any]:
-    """A document that was read at `path`, with its network named as it must be from another folder."""
-    if "network" not in document or Path(document["network"]).is_absolute():
-        return dict(document)
-    return {**document, "network": Path(os.path.relpath(path.parent / document["network"], folder)).as_posix()}
+    """A document that was read at `path`, with its network or data named as it must be from another folder."""
+
+    def moved(name: str) -> str:
+        return name if Path(name).is_absolute() else Path(os.path.relpath(path.parent / name, folder)).as_posix()
+
+    if "data" in document:
+        return {**document, "data": {**document["data"], "file": moved(document["data"]["file"])}}
+    return {**document, "network": moved(document["network"])} if "network" in document else dict(document)
 
 
 def _styled(value: Any, depth: int) -> Any:

@@ -11,11 +11,21 @@ from irm_symbolic.exact.reals import Real
 from irm_symbolic.gaussian.boxes import GaussianBox
 from irm_symbolic.gaussian.formulas import affine_predictor, candidate_maps
 from irm_symbolic.gaussian.kernels import StableSet
+from irm_symbolic.gaussian.margins import TolerantHull, widest
 from irm_symbolic.gaussian.moments import Moments
 from irm_symbolic.gaussian.sets import Hull, Training
 from irm_symbolic.gaussian.subsets import Projections
 from irm_symbolic.gaussian.systems import Task
-from irm_symbolic.model.findings import Condition, Grade, Invariances, Minimisers, WorstCase
+from irm_symbolic.model.findings import (
+    Condition,
+    Grade,
+    Invariances,
+    ListedDomain,
+    Margin,
+    Minimisers,
+    RegressionConflict,
+    WorstCase,
+)
 from irm_symbolic.model.gaussians import gaussian_family_of
 from irm_symbolic.model.linear import AffineMap, AffinePredictor
 from irm_symbolic.model.scenario import EveryLinear, Scenario, Stable, Subsets, Vary
@@ -34,7 +44,8 @@ class GaussianProblem(ABC):
         self.scenario, family = scenario, gaussian_family_of(scenario)
         size, fix = len(family.observed + family.target), "List fewer variables under `observed`."
         limits.enforce(size, limits.GAUSSIAN_OBSERVED, family.place, "X and Y have {} variables", fix)
-        self.task = Task(family, scenario.invariance == "distribution" or bool(family.classes), field)
+        whole_law = scenario.invariance == "distribution" or bool(family.classes)
+        self.task = Task(family, whole_law, field, scenario.shares, scenario.tolerance)
         self.axes = self.mean_axes = scenario.target
         is_screened = isinstance(scenario.features, Subsets) and len(family.observed) <= limits.GAUSSIAN_SCREENED
         is_listed = not isinstance(scenario.features, EveryLinear) and (not is_screened or bool(scenario.symbols))
@@ -51,9 +62,10 @@ class GaussianProblem(ABC):
     @cached_property
     def domains(self) -> Hull | StableSet:
         task, spec = self.task, self.scenario.domains
+        hull = TolerantHull if task.tolerance else Hull
         if isinstance(spec, Vary) and task.family.parametric:
-            return Hull(task, self.listed, GaussianBox(task, task.family.parametric, spec.place))
-        listed = Hull(task, self.listed) if task.family.test else self.training
+            return hull(task, self.listed, GaussianBox(task, task.family.parametric, spec.place))
+        listed = hull(task, self.listed) if task.family.test else self.training
         return StableSet(listed, task.projection(spec.variables), spec.place) if isinstance(spec, Stable) else listed
 
     @cached_property
@@ -76,12 +88,15 @@ class GaussianProblem(ABC):
 
     def margin(self, feature: AffineMap) -> fmpq:
         """The largest difference in an intercept, a coefficient, a variance or the odds."""
-        if self.training.is_invariant(feature):
-            return fmpq(0)
-        laws = [self.task.regression_in(moments.table, feature) for moments in self.training.listed]
-        spreads = [law.covariance.flat if self.task.whole_law and law.covariance is not None else () for law in laws]
-        numbers = ([*law.mean.weights.flat, law.mean.odds, *rest] for law, rest in zip(laws, spreads, strict=True))
-        return fmpq(max(max(column) - min(column) for column in zip(*numbers, strict=True)))
+        return fmpq(widest(self.task, [moments.table for moments in self.training.listed], feature)[0])
+
+    def measured(self, feature: AffineMap) -> Margin:
+        listed = self.training.listed
+        margin, pair = widest(self.task, [moments.table for moments in listed], feature)
+        if pair is None:
+            return Margin(feature, margin)
+        laws = tuple(self.task.regression_in(listed[k].table, feature) for k in pair)
+        return Margin(feature, margin, RegressionConflict(tuple(ListedDomain(listed[k].name) for k in pair), laws))
 
     def side_conditions(self) -> dict[str, Condition]:
         domains = self.domains
@@ -100,7 +115,9 @@ class GaussianProblem(ABC):
         found = self.candidates.invariances()
         if found.train.maps or not self.task.whole_law or self.task.family.classes:
             return found
-        by_mean = Hull(replace(self.task, whole_law=False), self.training.listed)
+        by_mean = (TolerantHull if self.task.tolerance else Hull)(
+            replace(self.task, whole_law=False), self.training.listed
+        )
         return replace(found, by_mean=self.candidates.invariant_in(by_mean))
 
     def bilevel(self) -> Minimisers[AffinePredictor] | None:

@@ -4,11 +4,12 @@ The unknowns are the weights w on (1, Φ(X)) and, below them, the covariance S o
 T[Φ, Φ]·w = T[Φ, Y] and T[Y, Φ]·w + T[1, 1]·S = T[Y, Y]. Both are linear in T, and hold for singular T too.
 """
 
+import dataclasses
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from flint import nmod_mat
+from flint import fmpq, nmod_mat
 
 from irm_symbolic.exact.rationals import Array
 from irm_symbolic.model.gaussians import GaussianFamily
@@ -27,6 +28,8 @@ class Task:
     family: GaussianFamily
     whole_law: bool
     field: Field
+    shares: Sequence[fmpq] = ()
+    tolerance: fmpq = dataclasses.field(default_factory=fmpq)
 
     @property
     def inputs(self) -> tuple[str, ...]:

@@ -6,11 +6,12 @@ from irm_symbolic import limits
 from irm_symbolic.analysis.cases import analyse_cases
 from irm_symbolic.analysis.check import analyse
 from irm_symbolic.budget import OutOfTimeError, checkpoint, seconds_left, time_limit
-from irm_symbolic.errors import ScenarioError, printable, shorten
+from irm_symbolic.errors import ScenarioError, shorten
 from irm_symbolic.exact.boxes import Point
 from irm_symbolic.exact.reals import Real, Varying
 from irm_symbolic.exact.smt import UndecidedError
 from irm_symbolic.exact.sums import Sum
+from irm_symbolic.formats.cells import inert
 from irm_symbolic.grids.atlas import NEEDED, Atlas
 from irm_symbolic.grids.axes import Grid
 from irm_symbolic.grids.findings import RISKS, Finding
@@ -25,7 +26,7 @@ _NOTE = 1_000
 def header(grid: Grid) -> list[str]:
     """A parameter that has the name of another column is called `parameter NAME`."""
     taken = {*_ANSWERS, "note", "sweep", *(f"{axis.name}_approx" for axis in grid.axes)}
-    names = [_inert(f"parameter {axis.name}" if axis.name in taken else axis.name) for axis in grid.axes]
+    names = [inert(f"parameter {axis.name}" if axis.name in taken else axis.name) for axis in grid.axes]
     return [*names, *_ANSWERS, *(f"{name}_approx" for name in names), "note"]
 
 
@@ -46,7 +47,7 @@ class Rows:
             risks += [exact, approximate]
             notes += [f"{name} in {bounds}"] if bounds else []
         equal = "" if finding.equal is None else str(finding.equal).lower()
-        note = _inert(shorten("; ".join(filter(None, notes)), _NOTE))
+        note = inert(shorten("; ".join(filter(None, notes)), _NOTE))
         return [*map(str, point), finding.verdict, equal, *risks, *(repr(float(Sum(x))) for x in point), note]
 
     def _checked(self, point: Point) -> Finding:
@@ -72,8 +73,3 @@ def _number(value: Real | None) -> tuple[str, str, str]:
     if isinstance(value, Varying):
         return exact if len(exact) <= limits.EXACT_DIGITS else "", "", ""
     return exact, repr(float(value)), "" if exact else "[{lower}, {upper}]".format(**Quantity(value).to_dict())
-
-
-def _inert(text: str) -> str:
-    """A spreadsheet would run a cell that begins like a formula."""
-    return "'" * text.lstrip().startswith(("=", "+", "-", "@")) + printable(text)

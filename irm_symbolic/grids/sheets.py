@@ -26,6 +26,8 @@ def fingerprint(template: Template) -> str:
     document = {key: value for key, value in scenario.written.items() if key not in _NOT_COMPUTED_WITH}
     if "network" in document:
         document["network"] = hashlib.sha256((scenario.path.parent / document["network"]).read_bytes()).hexdigest()
+    if scenario.data:
+        document["data"] = [list(map(str, sorted(table.items()))) for table in scenario.data.tables.values()]
     text = json.dumps([sorted(document.items()), list(map(str, template.grid.axes))])
     return f"v1-{hashlib.sha256(text.encode()).hexdigest()[:12]}"
 

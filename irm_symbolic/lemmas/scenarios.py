@@ -29,9 +29,12 @@ def verify_scenario(scenario: Scenario, texts: Sequence[str], variant: Variant |
         raise ScenarioError(
             scenario.features.place, cause, "Use {linear: {grid: [-1, 0, 1]}}, and add maps with --map."
         )
+    if scenario.tolerance:
+        cause = "the paper's theorems are about exact invariance."
+        raise ScenarioError(scenario.places["tolerance"], cause, "Remove `tolerance`, or run `check` instead.")
     if texts and variant:
         raise ScenarioError(_PLACE, "it does not go with a variant.", "List the map under `features` instead.")
-    maps, plain = _read_maps(scenario, texts), replace(scenario, invariance="distribution", predictors={})
+    maps, plain = _read_maps(scenario, texts), replace(scenario, invariance="distribution", predictors={}, weights={})
     if scenario.symbols:
         explorer = Explorer(scenario.symbols)
         pieces = explorer.pieces(lambda trace: Prover(plain, maps, trace).statements(variant))

@@ -95,6 +95,7 @@ class Family:
     test: tuple[Domain, ...]
     parametric: ParametricDomain | None
     constants: Mapping[str, fmpq]
+    is_empirical: bool = False
 
     @property
     def listed(self) -> tuple[Domain, ...]:

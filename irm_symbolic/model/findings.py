@@ -107,7 +107,33 @@ class Refuted:
     witness: Conflict | RegressionConflict
 
 
-Reason: TypeAlias = Literal["d-separation", "disjoint-supports", "cancellation", "arithmetic"]
+Reason: TypeAlias = Literal["d-separation", "disjoint-supports", "cancellation", "arithmetic", "tolerance"]
+
+
+@dataclass(frozen=True)
+class Independence:
+    """Pearson's test that Y is independent of the domain in each cell. It `is_sparse` if it expects under 5."""
+
+    statistic: float
+    freedom: int
+    p_value: float
+    is_sparse: bool
+
+
+@dataclass(frozen=True)
+class Margin:
+    """How far a map is from invariant in training. Unless that is 0, the `witness` has two domains so far apart.
+
+    `weighted` is the mean of the cells' own margins, by their training mass. With data, `counts` are those of each
+    label in the witness's cell, for each of its domains.
+    """
+
+    map: AnyMap
+    margin: fmpq
+    witness: Conflict | RegressionConflict | None = None
+    weighted: fmpq | None = None
+    counts: tuple[Mapping[str, int], ...] = ()
+    test: Independence | None = None
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from flint import fmpq
 from irm_symbolic.errors import Place
 from irm_symbolic.exact.boxes import Range
 from irm_symbolic.model.expressions import FINITE_NOISE, Constant, Expression
+from irm_symbolic.model.variables import Scope
 
 LossName: TypeAlias = Literal["square", "cross-entropy", "zero-one"]
 Kind: TypeAlias = Literal["finite", "gaussian", "class-conditional"]
@@ -84,6 +85,17 @@ class Changes:
     place: Place
     parameters: Mapping[str, Expression] = field(default_factory=dict)
     definitions: Mapping[str, Definition] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """How often each domain has each point, given by the positions of its values. The target comes first."""
+
+    variables: Scope
+    tables: Mapping[str, Mapping[tuple[int, ...], int]]
+
+    def total(self, domain: str) -> int:
+        return sum(self.tables[domain].values())
 
 
 @dataclass(frozen=True)
@@ -189,6 +201,9 @@ class Scenario:
     path: Path = Path()
     objectives: Mapping[str, Settings] = field(default_factory=dict)
     expect_compared: tuple[Expectation, ...] = ()
+    data: Counts | None = None
+    tolerance: fmpq = field(default_factory=fmpq)
+    weights: Mapping[str, fmpq] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         return f"<Scenario {self.title!r}>"
@@ -196,6 +211,15 @@ class Scenario:
     @property
     def listed(self) -> tuple[Changes, ...]:
         return self.train + self.test
+
+    @property
+    def shares(self) -> tuple[fmpq, ...]:
+        """The weight of each training domain in the training sum."""
+        return tuple(self.weights.get(changes.name, fmpq(1)) for changes in self.train)
+
+    @property
+    def has_margins(self) -> bool:
+        return self.data is not None or "tolerance" in self.written
 
     @property
     def definitions(self) -> list[Definition]:

@@ -8,10 +8,11 @@ import networkx as nx
 
 from irm_symbolic.errors import ScenarioError, nearest, quote
 from irm_symbolic.model.domains import Domain, Family, Mechanism, ParametricDomain
+from irm_symbolic.model.empirical import empirical_domains
 from irm_symbolic.model.evaluation import ValueEvaluator
 from irm_symbolic.model.expressions import Expression
 from irm_symbolic.model.parameters import Setting, graph_of
-from irm_symbolic.model.scenario import Definition, NamedMaps, Scenario, expressions_in
+from irm_symbolic.model.scenario import Counts, Definition, NamedMaps, Scenario, expressions_in
 from irm_symbolic.model.tables import Table
 from irm_symbolic.model.variables import Value, Variable
 
@@ -22,8 +23,16 @@ _families: WeakKeyDictionary[Scenario, Family] = WeakKeyDictionary()
 def family_of(scenario: Scenario) -> Family:
     """The domains of a finite scenario. They are computed once and kept for as long as the scenario is."""
     if scenario not in _families:
-        _families[scenario] = _Tabulation(scenario).family()
+        _families[scenario] = _of_counts(scenario, scenario.data) if scenario.data else _Tabulation(scenario).family()
     return _families[scenario]
+
+
+def _of_counts(scenario: Scenario, counts: Counts) -> Family:
+    variables, domains = {variable.name: variable for variable in counts.variables}, empirical_domains(scenario, counts)
+    target, observed = (tuple(map(variables.__getitem__, part)) for part in (scenario.target, scenario.observed))
+    train, test = tuple(domains[: len(scenario.train)]), tuple(domains[len(scenario.train) :])
+    constants = Setting.outside_domains(scenario).constants_for(formulas_in_x(scenario))
+    return Family(variables, target, observed, train, test, None, constants, is_empirical=True)
 
 
 def formulas_in_x(scenario: Scenario) -> Iterator[Expression]:

@@ -49,6 +49,10 @@ class Arena:
     def _terms(self, statistic: Statistic) -> list[Term]:
         return [Term({(statistic, domain): fmpq(1)}) for domain in range(len(self.domains))]
 
+    def total(self, terms: Iterable[Term]) -> Term:
+        """The sum of a term for each training domain, with the scenario's `weights`."""
+        return sum(map(Term.__mul__, terms, self.scenario.shares), Term())
+
     def minimise(
         self,
         cost: Term | Iterable[Term],
@@ -106,14 +110,14 @@ class Arena:
             return Labellings(problem)
         if isinstance(problem, FiniteProblem) and problem.loss == "cross-entropy":
             return Logits(problem, self._invariant[:4])
-        return Squares(problem, problem.tables()[: len(self.domains)])
+        return Squares(problem, problem.tables()[: len(self.domains)], self.scenario.shares)
 
     def _known(self, goal: Goal) -> Choice | None:
         """Under cross-entropy, two convex problems have a certified solver of their own."""
         problem = self.problem
         if problem.loss == "square" or goal.constraints or goal.penalties:
             return None
-        if all(cost == sum(self.risks) for cost in goal.costs):
+        if all(cost == self.total(self.risks) for cost in goal.costs):
             return self.erm()
         if goal.costs != self.risks or not isinstance(problem, FiniteProblem) or problem.loss != "cross-entropy":
             return None

@@ -60,7 +60,7 @@ def _optimum(problem: Problem, pick: Pick, is_proved: bool) -> Optimum:
     grade, shares = problem.grade(pick.predictor, worst), accuracy(problem, pick)
     if not is_proved:
         return Optimum(pick, _changed(grade, _guessed), shares and {name: _guessed(x) for name, x in shares.items()})
-    radius = (pick.radius or fmpq(0)) * len(grade.risks)
+    radius = (pick.radius or fmpq(0)) * (1 + sum(problem.scenario.shares))
     return Optimum(pick, _changed(grade, lambda risk: _widened(risk, radius)) if radius else grade, shares)
 
 

@@ -50,10 +50,6 @@ class Term:
     __radd__, __rmul__ = __add__, __mul__
 
 
-def total(terms: Sequence[Term]) -> Term:
-    return sum(terms, Term())
-
-
 @dataclass(frozen=True)
 class Goal:
     """Minimise the largest of the `costs`, plus `weight` times the sum of the squares of the `penalties`.

@@ -13,6 +13,7 @@ from irm_symbolic.report.contrasts import contrast_lines
 from irm_symbolic.report.expectations import Outcome
 from irm_symbolic.report.explanations import explanations
 from irm_symbolic.report.layout import Block, labelled, text
+from irm_symbolic.report.margins import margin_blocks
 from irm_symbolic.report.positions import position_lines
 from irm_symbolic.report.risk_tables import risk_tables
 
@@ -43,13 +44,14 @@ _REASONS = {
     "disjoint-supports": "no two training domains reach the same cell",
     "cancellation": "the numbers cancel, although the graph leaves a path open",
     "arithmetic": "its conditionals agree in all training domains",
+    "tolerance": "its margin there is within the tolerance",
 }
 _SHARED_LABEL = "each of its cells has a label that is most likely in all training domains"
 _ANSWERS = {True: ("yes", "green"), False: ("no", "red"), None: ("?", "yellow")}
 
 
 def check_report(analysis: Analysis) -> Iterator[Block]:
-    yield from (headline(analysis), subtitle(analysis), *findings(analysis))
+    yield from (headline(analysis), subtitle(analysis), *findings(analysis), *margin_blocks(analysis))
 
 
 def headline(analysis: Analysis, opening: str = "") -> Text:
@@ -169,5 +171,5 @@ def _reading(analysis: Analysis) -> str:
         return f"{'The hypotheses hold' if is_covered else 'Hypothesis (i) holds'}, and so does the conclusion (5)."
     if failed:
         return f"{hypotheses}, and the conclusion (5) fails too."
-    scope = "invariance of the distribution" if is_covered else "the domains of equation (6)"
+    scope = "exact invariance of the distribution" if is_covered else "the domains of equation (6)"
     return f"The conclusion (5) fails although (i) holds: the theorems are only about {scope}."

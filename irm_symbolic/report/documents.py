@@ -3,19 +3,12 @@
 from collections.abc import Mapping
 
 from irm_symbolic.analysis.results import Analysis, Conditionals, Method
-from irm_symbolic.model.findings import (
-    Condition,
-    ConditionalRow,
-    Invariances,
-    MapSet,
-    Refuted,
-    RegressionConflict,
-    Solution,
-)
+from irm_symbolic.model.findings import Condition, ConditionalRow, Invariances, MapSet, Refuted, Solution
 from irm_symbolic.model.linear import AffineMap, Regression
 from irm_symbolic.model.maps import FeatureMap
 from irm_symbolic.report.contrasts import contrast_tree
 from irm_symbolic.report.gaussian_documents import regression_tree
+from irm_symbolic.report.margins import margin_trees
 from irm_symbolic.report.numbers import quantity
 from irm_symbolic.report.parts import (
     grade_tree,
@@ -24,6 +17,7 @@ from irm_symbolic.report.parts import (
     numbers_tree,
     predictor_tree,
     question_tree,
+    witness_tree,
     worst_tree,
 )
 from irm_symbolic.report.positions import position_tree
@@ -66,6 +60,7 @@ def check_tree(analysis: Analysis) -> Tree:
         **_answers(analysis),
         **(shared(each) if len(each) > 1 else _findings(analysis)),
         "cases": cases,
+        **margin_trees(analysis),
         "other_notion": contrast_tree(analysis.contrast),
         "general_position": position_tree(analysis),
         "notes": scenario.notes,
@@ -90,14 +85,7 @@ def _findings(analysis: Analysis) -> Tree:
 
 
 def _refuted(refuted: Refuted, analysis: Analysis) -> Tree:
-    conflict = refuted.witness
-    witness: Tree = {"domains": [member_tree(member) for member in conflict.domains], "path": conflict.path}
-    if isinstance(conflict, RegressionConflict):
-        witness["regressions"] = [regression_tree(law, analysis.axes) for law in conflict.regressions]
-    else:
-        witness["cell"], witness["laws"] = conflict.cell, [numbers_tree(law) for law in conflict.laws]
-        witness["means"] = [numbers_tree(dict(zip(analysis.mean_axes, mean, strict=True))) for mean in conflict.means]
-    return {"map": map_tree(refuted.map), "witness": witness}
+    return {"map": map_tree(refuted.map), "witness": witness_tree(refuted.witness, analysis)}
 
 
 def _condition(condition: Condition, analysis: Analysis) -> Tree:

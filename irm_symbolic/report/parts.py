@@ -10,18 +10,20 @@ from irm_symbolic.model.findings import (
     AnyMap,
     AnyPredictor,
     BoxDomain,
+    Conflict,
     Grade,
     ListedDomain,
     Member,
     NormalDomain,
     PointDomain,
+    RegressionConflict,
     WorstCase,
 )
 from irm_symbolic.model.linear import AffineMap, AffinePredictor
 from irm_symbolic.model.maps import Partition
 from irm_symbolic.model.scenario import AllMaps, EveryLinear, LinearGrid, NamedMaps, Scenario, Stable, Subsets, Vary
 from irm_symbolic.model.variables import assignment, assignments, names, size
-from irm_symbolic.report.gaussian_documents import affine_tree
+from irm_symbolic.report.gaussian_documents import affine_tree, regression_tree
 from irm_symbolic.report.numbers import Quantity, quantity
 from irm_symbolic.report.trees import Tree
 from irm_symbolic.symbols.traces import Element
@@ -61,6 +63,8 @@ def question_tree(scenario: Scenario) -> Tree:
         "features": features,
         "domains": domains,
         "invariance": scenario.invariance,
+        "tolerance": str(scenario.tolerance),
+        "weights": {changes.name: str(share) for changes, share in zip(scenario.train, scenario.shares, strict=True)},
     }
 
 
@@ -86,6 +90,14 @@ def member_tree(member: Member) -> Tree:
     if isinstance(member, PointDomain):
         return {"kind": "point", "chance": None if member.chance is None else quantity(member.chance)}
     return {"kind": "extreme", "stable": member.stable, "others": dict(member.others)}
+
+
+def witness_tree(conflict: Conflict | RegressionConflict, question: Question) -> Tree:
+    witness: Tree = {"domains": [member_tree(member) for member in conflict.domains], "path": conflict.path}
+    if isinstance(conflict, RegressionConflict):
+        return witness | {"regressions": [regression_tree(law, question.axes) for law in conflict.regressions]}
+    means = [numbers_tree(dict(zip(question.mean_axes, mean, strict=True))) for mean in conflict.means]
+    return witness | {"cell": conflict.cell, "laws": [numbers_tree(law) for law in conflict.laws], "means": means}
 
 
 def predictor_tree(predictor: AnyPredictor, question: Question) -> Tree:

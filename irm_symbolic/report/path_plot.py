@@ -8,6 +8,7 @@ from textwrap import fill
 from typing import Any
 
 import numpy as np
+from flint import fmpq
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
@@ -49,7 +50,8 @@ def draw_path(path: Path, comparison: Comparison) -> None:
 
 def _risks(comparison: Comparison) -> Iterator[tuple[str, tuple[str, str, str], Callable[[Grade], float]]]:
     scenario = comparison.scenario
-    yield "training, mean", ("#0072b2", "-", "o"), lambda grade: float(grade.train_risk) / len(scenario.train)
+    total = float(Sum(sum(scenario.shares, fmpq(0))))
+    yield "training, mean", ("#0072b2", "-", "o"), lambda grade: float(grade.train_risk) / total
     for changes, look in zip(scenario.test[:_TESTS], cycle(_TEST_LOOKS)):
         yield f"test: {label(changes.name, 20)}", look, lambda grade, name=changes.name: float(grade.risks[name])  # type: ignore[misc]
     yield "o.o.d.", ("#d55e00", "-", "s"), lambda grade: float(grade.worst.value)

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from irm_symbolic.analysis.results import Analysis
 from irm_symbolic.errors import shorten, some
 from irm_symbolic.exact.reals import Infinity, Real
@@ -18,7 +20,7 @@ from irm_symbolic.model.findings import (
     RegressionConflict,
     WorstCase,
 )
-from irm_symbolic.model.linear import AffinePredictor
+from irm_symbolic.model.linear import AffinePredictor, Regression
 from irm_symbolic.model.predictors import Predictor
 from irm_symbolic.model.scenario import AllMaps, EveryLinear, LinearGrid, NamedMaps, Scenario, Stable, Subsets, Vary
 from irm_symbolic.model.variables import Assignment, assignment, names, size
@@ -54,7 +56,8 @@ def candidate_class(scenario: Scenario) -> str:
 
 
 def notion(scenario: Scenario) -> str:
-    return f"invariance of the {scenario.invariance}"
+    within = f" within {brief(scenario.tolerance)}" if scenario.tolerance else ""
+    return f"invariance of the {scenario.invariance}{within}"
 
 
 def domain_set(scenario: Scenario) -> str:
@@ -147,11 +150,20 @@ def conflict(witness: Conflict | RegressionConflict, analysis: Analysis) -> str:
         )
         subject = f"E[{axis}{given}]"
     else:
-        y, left, right = next((y, p, witness.laws[1][y]) for y, p in witness.laws[0].items() if p != witness.laws[1][y])
+        y = telling_label(witness, analysis)
+        left, right = (law[y] for law in witness.laws)
         subject = f"P({some(analysis.scenario.target)}={y}{given})"
     first, second = (in_domain(member, analysis.scenario) for member in witness.domains)
     close = f" (they differ by {brief(max(left - right, right - left))})" if brief(left) == brief(right) else ""
     return f"{subject} is {brief(left)} {first}, but {brief(right)} {second}{close}"
+
+
+def telling_label(witness: Conflict, analysis: Analysis) -> str:
+    """The first on which the laws differ or, where margins matter, differ most."""
+    first, second = witness.laws
+    labels = [y for y in first if first[y] != second[y]]
+    is_measured = analysis.scenario.has_margins and not analysis.scenario.symbols
+    return max(labels, key=lambda y: (first[y] - second[y]) ** 2) if is_measured else labels[0]
 
 
 def _regression_conflict(witness: RegressionConflict, analysis: Analysis) -> str:
@@ -160,7 +172,10 @@ def _regression_conflict(witness: RegressionConflict, analysis: Analysis) -> str
     given, places = laws[0].mean.inputs, [in_domain(member, scenario) for member in witness.domains]
     has_spread = scenario.kind == "gaussian" and scenario.invariance == "distribution"
     spreads = [affine_phrases.spread(law) for law in laws] if has_spread else []
-    if len(set(spreads)) > 1 and (len({law.mean for law in laws}) == 1 or any(law.mean.free_points for law in laws)):
+    is_wider = bool(spreads) and scenario.has_margins and not scenario.symbols and _spread_moves_most(laws)
+    if len(set(spreads)) > 1 and (
+        is_wider or len({law.mean for law in laws}) == 1 or any(law.mean.free_points for law in laws)
+    ):
         subject, values = affine_phrases.subject(scenario, given, "", "Var"), spreads
     else:
         subject = affine_phrases.subject(scenario, given, analysis.axes[0])
@@ -172,6 +187,11 @@ def _regression_conflict(witness: RegressionConflict, analysis: Analysis) -> str
     *first, last = (f"{value} {place}" for value, place in zip(values, places, strict=True))
     joint = "; no one affine function fits them all" * (len(first) > 1)
     return f"{subject} is {', '.join(first[:3])}{', …' * (len(first) > 3)}, but {last}{joint}"
+
+
+def _spread_moves_most(laws: Sequence[Regression]) -> bool:
+    means, spreads = [law.mean.weights for law in laws], [law.covariance for law in laws]
+    return bool(np.ptp(np.array(spreads), axis=0).max() > np.ptp(np.array(means), axis=0).max())
 
 
 def act(numbers: Sequence[Element]) -> str:

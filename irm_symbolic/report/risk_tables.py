@@ -49,7 +49,7 @@ def _risk_table(analysis: Analysis, columns: Sequence[tuple[str, Grade]]) -> Ite
         if len(domains) > _DOMAINS:
             listed.append([f"… {len(domains) - _DOMAINS} more ({role})"])
     totals = [
-        ["training sum", *(cell(grade.train_risk) for grade in grades)],
+        ["weighted sum" if scenario.weights else "training sum", *(cell(grade.train_risk) for grade in grades)],
         ["worst case", *(cell(grade.worst.value) + " *" * _is_approached(grade) for grade in grades)],
     ]
     yield table(["Risk", *(shorten(name, 24) for name, _ in columns)], [listed, totals])

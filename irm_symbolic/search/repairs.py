@@ -100,6 +100,10 @@ def repair(scenario: Scenario, seed: int, workers: Workers) -> Repair:
     if isinstance(scenario.features, EveryLinear):
         cause = "suggest counts the spurious maps, and `features: linear` can have infinitely many."
         raise ScenarioError(scenario.features.place, cause, "Use {linear: {grid: [-1, 0, 1]}}.")
+    for key in ("data", "tolerance"):
+        if getattr(scenario, key):
+            cause = f"suggest changes the equations of a model to break exact invariances, so it does not take `{key}`."
+            raise ScenarioError(scenario.places[key], cause, "Run `check`: its margins show what is near to invariant.")
     before = analyse(scenario, Field(), ("conditions", "invariances", "bilevel", "verdict"))
     if before.invariances is None:
         return Repair(before, stopped="timeout")

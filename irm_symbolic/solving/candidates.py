@@ -66,6 +66,11 @@ class Candidates(ABC, Generic[M, F]):
     def members(self) -> Iterable[M] | None:
         """All the maps, or None if the class is that of every map."""
 
+    def measurable(self, most: int) -> tuple[list[M], bool]:
+        """The maps, and whether that is all of them. If there are more than `most`, only the simplest."""
+        maps = list(islice(self.members() or (), most + 1))
+        return maps[:most], 0 < len(maps) <= most
+
     @abstractmethod
     def members_in_training(self) -> Iterable[M]: ...
 

@@ -11,7 +11,7 @@ from irm_symbolic.exact.boxes import Range, box_of, is_inside
 from irm_symbolic.exact.rationals import Array
 from irm_symbolic.exact.reals import Real
 from irm_symbolic.exact.supremum import Peak
-from irm_symbolic.model.findings import BoxDomain, F
+from irm_symbolic.model.findings import BoxDomain, F, ListedDomain, Member
 from irm_symbolic.model.variables import Scope
 from irm_symbolic.solving.games import Game
 from irm_symbolic.solving.tables import Joint, PolynomialJoint
@@ -23,6 +23,10 @@ class Source(ABC):
     """A listed domain."""
 
     name: str
+
+    @property
+    def member(self) -> Member:
+        return ListedDomain(self.name)
 
     @abstractmethod
     def __getitem__(self, scope: Scope) -> Joint: ...

@@ -16,7 +16,7 @@ from irm_symbolic.exact.reals import INFINITY, Bounds, Real
 from irm_symbolic.exact.smt import UndecidedError
 from irm_symbolic.exact.sums import Sum
 from irm_symbolic.exact.supremum import QUICK, THOROUGH, Peak, Quotient, Supremum, largest, supremum
-from irm_symbolic.model.findings import F, ListedDomain, Member, WorstCase
+from irm_symbolic.model.findings import F, Member, WorstCase
 from irm_symbolic.model.variables import Scope
 from irm_symbolic.solving.corners import extreme_points
 from irm_symbolic.solving.models import BoxSource, Predictions, Source
@@ -59,7 +59,7 @@ class Sites(Generic[F]):
 
     def member(self, site: Site | Peak) -> Member:
         if isinstance(site, Source):
-            return ListedDomain(site.name)
+            return site.member
         assert self.parametric
         return self.parametric.member(site if isinstance(site, Peak) else Peak.at(site))
 

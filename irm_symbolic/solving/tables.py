@@ -13,7 +13,7 @@ from flint import fmpq, fmpz_mpoly
 from irm_symbolic.budget import checkpoint
 from irm_symbolic.exact.boxes import Box, Point, Range
 from irm_symbolic.exact.functions import Monomial, monomial_at
-from irm_symbolic.exact.rationals import Array
+from irm_symbolic.exact.rationals import Array, over_common_denominator
 from irm_symbolic.exact.sparse import Polynomial, charted, degree
 from irm_symbolic.symbols.elements import in_common, plainly_zero
 from irm_symbolic.symbols.traces import Field
@@ -29,6 +29,11 @@ class Joint:
     denominator: int
 
     @staticmethod
+    def normalised(mass: Array) -> "Joint":
+        total = mass.sum()
+        return Joint(mass, total) if isinstance(total, int) else Joint(mass / total, 1)
+
+    @staticmethod
     def of(numerators: Array, denominator: int | fmpz_mpoly, field: Field) -> "Joint":
         if isinstance(denominator, int):
             return Joint(numerators, denominator)
@@ -42,10 +47,12 @@ def mixed(weights: Iterable[Any], tables: Iterable[Array]) -> Array:
     return np.asarray(sum(others, first))
 
 
-def pooled(joints: Sequence[Joint]) -> Joint:
-    """The sum of the distributions, as the training risk is the sum of the risks."""
+def pooled(joints: Sequence[Joint], shares: Sequence[fmpq] = ()) -> Joint:
+    """The sum of the distributions, as the training risk is the sum of the risks. Each has weight 1 by default."""
+    weights, scale = over_common_denominator(shares or [fmpq(1)] * len(joints))
     denominator = math.lcm(*(joint.denominator for joint in joints))
-    return Joint(mixed((denominator // j.denominator for j in joints), (j.mass for j in joints)), denominator)
+    factors = (weight * (denominator // joint.denominator) for weight, joint in zip(weights, joints, strict=True))
+    return Joint(mixed(factors, (joint.mass for joint in joints)), denominator * scale)
 
 
 @dataclass(frozen=True, eq=False)

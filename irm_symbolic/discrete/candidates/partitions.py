@@ -9,8 +9,9 @@ import numpy as np
 from irm_symbolic.budget import checkpoint
 from irm_symbolic.discrete.candidates.cells import cells_by_formula, invariant_cells
 from irm_symbolic.discrete.candidates.cheapest import Cheapest
-from irm_symbolic.discrete.candidates.families import bits_of
+from irm_symbolic.discrete.candidates.families import EveryCell, ListedCells, bits_of
 from irm_symbolic.discrete.candidates.tilings import Tilings, with_free_points
+from irm_symbolic.discrete.cellwise import Cellwise, Membership
 from irm_symbolic.discrete.sets import DomainSet
 from irm_symbolic.discrete.training import Training
 from irm_symbolic.model.findings import Invariances, MapSet, Minimisers
@@ -39,6 +40,10 @@ class Partitions(Candidates[FeatureMap, Predictor]):
         return self._tilings(self.training)
 
     def _tilings(self, domains: DomainSet) -> Tilings:
+        if isinstance(domains, Cellwise):
+            masks, support = np.arange(self.space + 1), mask_of(domains.reaches(self.scope))
+            is_cell = domains.passing(Membership.of_every_cell(self.scope)) & (masks & ~support == 0) & (masks > 0)
+            return Tilings(ListedCells(support, masks[is_cell]), self.space, self.most)
         generators = [self.task.signature(table) for table in domains.generators(self.scope)]
         cells = cells_by_formula(generators) if self.task.field.symbols else invariant_cells(generators, self._place)
         return Tilings(cells, self.space, self.most)
@@ -78,6 +83,12 @@ class Partitions(Candidates[FeatureMap, Predictor]):
 
     def members(self) -> None:
         return None
+
+    def measurable(self, most: int) -> tuple[list[FeatureMap], bool]:
+        every = Tilings(EveryCell(self.space, (self.space,)), self.space, self.most)
+        is_all = sum(with_free_points([1], self.points, self.most)) <= most
+        others = every.partitions(self.space, self.most) if is_all else ()
+        return list(self._maps(chain(self._projections(), others))), is_all
 
     def members_in_training(self) -> Iterator[Partition]:
         return self._maps(self._train.partitions(self.space, self.most))

@@ -9,11 +9,9 @@ import numpy as np
 
 from irm_symbolic import limits
 from irm_symbolic.budget import checkpoint
-from irm_symbolic.discrete.candidates.families import ListedCells, parts_of
-from irm_symbolic.discrete.candidates.partitions import Masks, Partitions, mask_of
-from irm_symbolic.discrete.candidates.tilings import Tilings
-from irm_symbolic.discrete.labels.sharing import BestLabel, Membership
-from irm_symbolic.discrete.sets import DomainSet
+from irm_symbolic.discrete.candidates.families import parts_of
+from irm_symbolic.discrete.candidates.partitions import Masks, Partitions
+from irm_symbolic.discrete.cellwise import Membership
 from irm_symbolic.exact.smt import UndecidedError
 from irm_symbolic.model.findings import Minimisers
 from irm_symbolic.model.predictors import Predictor
@@ -21,24 +19,10 @@ from irm_symbolic.solving.candidates import listed
 
 
 class LabelPartitions(Partitions):
-    @property
-    def _every_cell(self) -> Membership:
-        """The number of each cell is its mask."""
-        return Membership(
-            self.scope, *np.nonzero(np.arange(self.space + 1)[:, np.newaxis] >> np.arange(self.points) & 1)
-        )
-
-    def _tilings(self, domains: DomainSet) -> Tilings:
-        if not isinstance(domains, BestLabel):
-            return super()._tilings(domains)
-        masks, support = np.arange(self.space + 1), mask_of(domains.reaches(self.scope))
-        is_cell = domains.shared_labels(self._every_cell).any(1) & (masks & ~support == 0) & (masks > 0)
-        return Tilings(ListedCells(support, masks[is_cell]), self.space, self.most)
-
     def minimisers(self) -> Minimisers[Predictor] | None:
         """A tied map has every best labelling of a coarser one. So with values to spare, the finest decide."""
         is_cell, is_limited = self._train.cells.contains(np.arange(self.space + 1)).tolist(), self.most < self.points
-        correct = list(map(max, self._every_cell.summed(self.training.pooled(self.scope).mass)))
+        correct = list(map(max, Membership.of_every_cell(self.scope).summed(self.training.pooled(self.scope).mass)))
 
         @cache
         def best(mask: int, most: int) -> tuple[Any, list[int], int]:

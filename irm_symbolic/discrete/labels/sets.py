@@ -4,17 +4,18 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, reduce
 from itertools import product
 from math import prod
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from flint import fmpq
 
 from irm_symbolic import limits
 from irm_symbolic.budget import checkpoint
+from irm_symbolic.discrete.cellwise import Membership
 from irm_symbolic.discrete.hulls import Hull
 from irm_symbolic.discrete.joints import Marginals
 from irm_symbolic.discrete.labels.minima import LabelSearch
-from irm_symbolic.discrete.labels.sharing import BestLabel, LabelSet, Membership
+from irm_symbolic.discrete.labels.sharing import LabelSet
 from irm_symbolic.discrete.losses import labelling, most_likely
 from irm_symbolic.discrete.sets import Task
 from irm_symbolic.discrete.stable import StableSet
@@ -25,18 +26,24 @@ from irm_symbolic.exact.rationals import Array, over_common_denominator
 from irm_symbolic.exact.signs import negative_point
 from irm_symbolic.exact.smt import UndecidedError
 from irm_symbolic.exact.supremum import Supremum, largest
-from irm_symbolic.model.findings import Member, Minimiser, Reason
+from irm_symbolic.model.findings import Member, Minimiser
 from irm_symbolic.model.maps import FeatureMap
 from irm_symbolic.model.predictors import Predictor
 from irm_symbolic.model.variables import Flags, Indices, Scope, size
+from irm_symbolic.solving.models import Source
+from irm_symbolic.solving.sites import Sites
 from irm_symbolic.symbols.traces import ratio
 
 
 class LabelHull(LabelSet, Hull):
     @cached_property
-    def _solver(self) -> LabelSearch:  # type: ignore[override]
+    def _solver(self) -> LabelSearch:
         scope = self.task.family.observed
         return LabelSearch(self.sites, scope, self.corners(scope), bool(self.field.symbols))
+
+    def solver_over(self, sources: Sequence[Source]) -> LabelSearch:
+        sites = Sites(self.sites.predictions, sources, None)
+        return LabelSearch(sites, self.task.family.observed, [], bool(self.field.symbols))
 
     def shared_labels(self, cells: Membership) -> Flags:
         shared: Flags = reduce(
@@ -95,22 +102,18 @@ class LabelHull(LabelSet, Hull):
 class LabelStable(LabelSet, StableSet):
     def shared_labels(self, cells: Membership) -> Flags:
         """A whole fibre brings its kernel to a cell, and a cut one each of its labels separately."""
-        from scipy.sparse import coo_array
-
-        fibres, points = self._by_fibre(np.arange(size(cells.scope)), cells.scope), size(cells.scope)
-        rows = np.repeat(np.arange(len(fibres)), fibres.shape[1])
-        in_fibre = coo_array((np.ones(fibres.size, int), (fibres.reshape(-1), rows)), (points, len(fibres)))
-        in_cell = coo_array((np.ones(len(cells.cells), int), (cells.cells, cells.points)), (cells.count, points))
-        met = coo_array(in_cell @ in_fibre)
-        is_whole = (met.data == fibres.shape[1]) | (self.labels[met.col] == 1)
+        owners, fibres, is_whole = cells.meeting(self._by_fibre(np.arange(size(cells.scope)), cells.scope))
+        is_whole |= self.labels[fibres] == 1
         shared = np.ones((cells.count, self.kernel.shape[1]), dtype=bool)
-        np.logical_and.at(shared, met.row, most_likely(self.kernel)[met.col] & is_whole[:, np.newaxis])
+        np.logical_and.at(shared, owners, most_likely(self.kernel)[fibres] & is_whole[:, np.newaxis])
         return shared
 
     def contenders(self, feature: FeatureMap, allowed: Flags) -> Iterator[Indices]:
         """A fibre with two labels in it loses everything, since x₂ is set after y."""
         first = allowed.argmax(1)
         yield first
+        if self.task.tolerance:
+            yield from cast("LabelHull", self.listed).contenders(feature, allowed)
         fibres = np.unique(self._by_fibre(feature.cells, feature.scope), axis=0)
         for fibre in fibres[(allowed.sum(1) > 1)[fibres].any(1)]:
             for label in np.flatnonzero(allowed[fibre[0]]):
@@ -151,16 +154,3 @@ class LabelTraining(LabelHull, Training):
         with self.field.at_the_sample():
             most = max(shares)
         return [self.fit(feature) for feature, share in zip(features, shares, strict=True) if not share < most]
-
-
-class BestLabelHull(BestLabel, LabelHull):
-    pass
-
-
-class BestLabelStable(BestLabel, LabelStable):
-    pass
-
-
-class BestLabelTraining(BestLabel, LabelTraining):
-    def reason(self, feature: FeatureMap) -> Reason:
-        return "arithmetic" if (reason := super().reason(feature)) == "cancellation" else reason

@@ -2,38 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
-from irm_symbolic.budget import checkpoint
-from irm_symbolic.discrete.joints import summed
+from irm_symbolic.discrete.cellwise import Cellwise, Membership
 from irm_symbolic.discrete.losses import most_likely
 from irm_symbolic.discrete.sets import DomainSet
 from irm_symbolic.exact.rationals import Array
 from irm_symbolic.model.findings import Member
-from irm_symbolic.model.maps import FeatureMap, Projection
+from irm_symbolic.model.maps import FeatureMap
 from irm_symbolic.model.variables import Flags, Indices, Scope
-
-
-@dataclass(frozen=True)
-class Membership:
-    """Some cells, which may overlap, as pairs of a cell and a point of the scope."""
-
-    scope: Scope
-    cells: Indices
-    points: Indices
-
-    @staticmethod
-    def of(feature: FeatureMap) -> "Membership":
-        return Membership(feature.scope, feature.cells, np.arange(len(feature.cells)))
-
-    @property
-    def count(self) -> int:
-        return int(self.cells.max()) + 1
-
-    def summed(self, table: Array) -> Array:
-        return summed(table[self.points], self.cells, self.count)
 
 
 class LabelSet(DomainSet, ABC):
@@ -50,20 +28,9 @@ class LabelSet(DomainSet, ABC):
         return self.probes(scope, cell)
 
 
-class BestLabel(LabelSet, ABC):
-    """It goes before a kind of domain set, and replaces its notion of invariance."""
-
-    def varying_cell(self, feature: FeatureMap) -> int | None:
-        varying = ~self.shared_labels(Membership.of(feature)).any(1)
-        return int(varying.argmax()) if varying.any() else None
-
-    def is_invariant(self, feature: FeatureMap) -> bool:
-        checkpoint()
-        is_separated = self.graph is not None and self.graph.separates(feature.variables)
-        return is_separated or self.varying_cell(feature) is None
-
-    def invariant_subsets(self, masks: Indices) -> Flags:
-        return np.array([self.is_invariant(Projection(self.task.subset(mask))) for mask in masks.tolist()], dtype=bool)
+class BestLabel(Cellwise, LabelSet, ABC):
+    def passing(self, cells: Membership) -> Flags:
+        return np.asarray(self.shared_labels(cells).any(1))
 
     def _conflicting(self, scope: Scope, cell: Flags) -> list[tuple[Member, Array]]:
         """With three labels or more, any two domains may agree while all of them do not."""

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from operator import mul
 
 import numpy as np
 from flint import fmpq
@@ -38,7 +39,7 @@ class LogOdds(Training):
 
     def __init__(self, task: Task, listed: Sequence[Moments], loss: LossName) -> None:
         super().__init__(task, listed)
-        self.loss = loss
+        self.loss, self.shares = loss, task.shares or [fmpq(1)] * len(listed)
 
     def fit(self, feature: AffineMap) -> Minimiser[AffinePredictor]:
         return Minimiser(feature, self.bayes(feature, self.listed[0]))
@@ -51,8 +52,13 @@ class LogOdds(Training):
             raise UndecidedError
         risks = [risk_in(moments.table, predictor, self.loss) for moments in self.listed]
         if len(exact := [risk for risk in risks if isinstance(risk, Sum)]) == len(risks):
-            return sum(exact, Sum())
-        return Bounds(*(sum(side, fmpq(0)) for side in zip(*(risk.bounds() for risk in risks), strict=True)))
+            return sum(map(Sum.__mul__, exact, self.shares), Sum())
+        return Bounds(
+            *(
+                sum(map(mul, side, self.shares), fmpq(0))
+                for side in zip(*(risk.bounds() for risk in risks), strict=True)
+            )
+        )
 
     def best_of(self, features: Sequence[AffineMap]) -> list[Minimiser[AffinePredictor]]:
         return ties.best_of(features, self.fit, self._order, _agree, self.field)
@@ -60,15 +66,16 @@ class LogOdds(Training):
     def is_stationary(self, predictor: AffinePredictor) -> bool:
         """For a calibrated one. The gradients of domains with the same separation have the same factor."""
         totals: dict[fmpq, object] = defaultdict(int)
-        for moments in self.listed:
-            totals[ideals.separation(predictor, moments.table)] += ideals.imbalance(predictor, moments.table)
+        for moments, share in zip(self.listed, self.shares, strict=True):
+            totals[ideals.separation(predictor, moments.table)] += ideals.imbalance(predictor, moments.table) * share
         return not any(map(np.any, totals.values()))  # type: ignore[arg-type]
 
     def _order(self, first: AffinePredictor, second: AffinePredictor) -> int:
         """Risk falls with the separation, so bounds are needed only if neither is ahead throughout."""
         if first == second:
             return 0
-        ours, theirs = (sorted(ideals.separation(f, m.table) for m in self.listed) for f in (first, second))
+        weighted = list(zip(self.shares, self.listed, strict=True))
+        ours, theirs = (sorted((w, ideals.separation(f, m.table)) for w, m in weighted) for f in (first, second))
         signs = {int(a < b) - int(a > b) for a, b in zip(ours, theirs, strict=True)} - {0}
         order = sum(signs) if len(signs) < 2 else compare(self.risk(first), self.risk(second))
         if order is None:
@@ -141,7 +148,7 @@ class ClassificationProblem(GaussianProblem):
             predictor = next(filter(training.is_stationary, exact), None)
         if predictor is None:
             tables = [feature.applied(moments.table) for moments in training.listed]
-            fitted = certified_regression(feature.components, tables, [fmpq(1)] * len(tables))
+            fitted = certified_regression(feature.components, tables, training.shares)
             predictor = replace(composed(fitted, feature), radius=fitted.radius)
         only = (Minimiser(feature, predictor),)
         return Minimisers(1, only, only)

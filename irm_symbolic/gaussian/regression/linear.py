@@ -27,6 +27,7 @@ from irm_symbolic.optima.minima import minimise
 from irm_symbolic.optima.programs import Program, value_of
 from irm_symbolic.optima.varieties import Variety
 from irm_symbolic.solving.candidates import Candidates, listed
+from irm_symbolic.solving.tables import pooled
 from irm_symbolic.symbols.elements import trace_in
 from irm_symbolic.symbols.matrices import basis, echelon, identity, kernel, product, zeros
 from irm_symbolic.symbols.values import as_real
@@ -150,7 +151,9 @@ class EveryLinearMap(Candidates[AffineMap, AffinePredictor]):
     @cached_property
     def _minimisers(self) -> Minimisers[AffinePredictor] | None:
         train, extremes = self._train, self.over.extreme_tables()
-        cost = risk_form(np.sum([moments.table for moments in self.training.listed], axis=0))
+        cost = risk_form(
+            pooled([moments.joint for moments in self.training.listed], self.training.task.shares).mass * fmpq(1)
+        )
         judges = train.on_frame(risk_form(j.mass * fmpq(1, j.denominator)) for j in extremes) if extremes else None
         optima = minimise(Program(train.on_frame([cost]), train.on_frame(train.equations)), judges)
         if not optima.is_proved or any(optimum.spread is not None for optimum in optima.points):

@@ -10,6 +10,7 @@ from irm_symbolic import limits
 from irm_symbolic.errors import ScenarioError
 from irm_symbolic.exact.reals import Real, compare
 from irm_symbolic.gaussian.kernels import StableSet
+from irm_symbolic.gaussian.margins import TolerantHull
 from irm_symbolic.gaussian.moments import Moments
 from irm_symbolic.gaussian.problem import GaussianProblem
 from irm_symbolic.gaussian.regression.predictions import square_risk
@@ -29,7 +30,7 @@ from irm_symbolic.symbols.traces import Field
 class LeastSquares(Training):
     @cached_property
     def pooled(self) -> Joint:
-        return pooled([moments.joint for moments in self.listed])
+        return pooled([moments.joint for moments in self.listed], self.task.shares)
 
     def fit(self, feature: AffineMap) -> Minimiser[AffinePredictor]:
         fits = replace(self.task, whole_law=False).narrowed(None, feature.applied(self.pooled.mass))
@@ -44,6 +45,10 @@ class LeastSquares(Training):
 
     def _agree(self, coarse: AffinePredictor, fine: AffinePredictor) -> bool:
         return all_zero(product(self.pooled.mass, coarse.residual - fine.residual).flat)
+
+
+class _TolerantSquares(TolerantHull, LeastSquares):
+    pass
 
 
 class RegressionProblem(GaussianProblem):
@@ -68,7 +73,9 @@ class RegressionProblem(GaussianProblem):
 
     @cached_property
     def training(self) -> LeastSquares:  # type: ignore[override]
-        return LeastSquares(self.task, self.listed[: len(self.scenario.train)])
+        return (_TolerantSquares if self.task.tolerance else LeastSquares)(
+            self.task, self.listed[: len(self.scenario.train)]
+        )
 
     @cached_property
     def over(self) -> OverHull | OverStable:

@@ -6,7 +6,6 @@ The part of the residual that the domain explains is its shift. That part has we
 from irm_symbolic.objectives.arena import Arena
 from irm_symbolic.objectives.choices import Choice, NotApplicableError
 from irm_symbolic.objectives.objective import Objective
-from irm_symbolic.objectives.terms import total
 
 
 class Anchor(Objective):
@@ -15,4 +14,4 @@ class Anchor(Objective):
     def solve(self, arena: Arena) -> Choice:
         if arena.scenario.kind != "gaussian":
             raise NotApplicableError("it needs a Gaussian target")
-        return arena.minimise(total(arena.risks) + total(arena.shifts) * (self.value - 1))
+        return arena.minimise(arena.total(arena.risks) + arena.total(arena.shifts) * (self.value - 1))

@@ -3,11 +3,10 @@
 from irm_symbolic.objectives.arena import Arena
 from irm_symbolic.objectives.choices import Choice
 from irm_symbolic.objectives.objective import Objective
-from irm_symbolic.objectives.terms import total
 
 
 class ScalarIRM(Objective):
     name = "irm-scalar"
 
     def solve(self, arena: Arena) -> Choice:
-        return arena.minimise(total(arena.risks), subject_to=arena.slopes)
+        return arena.minimise(arena.total(arena.risks), subject_to=arena.slopes)

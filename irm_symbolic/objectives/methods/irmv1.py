@@ -3,7 +3,6 @@
 from irm_symbolic.objectives.arena import Arena
 from irm_symbolic.objectives.choices import Choice
 from irm_symbolic.objectives.objective import Objective
-from irm_symbolic.objectives.terms import total
 
 
 class IRMv1(Objective):
@@ -14,4 +13,4 @@ class IRMv1(Objective):
         self.exact = exact
 
     def solve(self, arena: Arena) -> Choice:
-        return arena.minimise(total(arena.risks), penalty=arena.slopes, weight=self.value, exact=self.exact)
+        return arena.minimise(arena.total(arena.risks), penalty=arena.slopes, weight=self.value, exact=self.exact)

@@ -3,7 +3,7 @@
 from irm_symbolic.objectives.arena import Arena
 from irm_symbolic.objectives.choices import Choice, NotApplicableError
 from irm_symbolic.objectives.objective import Objective
-from irm_symbolic.objectives.terms import total
+from irm_symbolic.objectives.terms import Term
 
 
 class MMREx(Objective):
@@ -13,4 +13,4 @@ class MMREx(Objective):
         count, floor = len(arena.risks), self.value
         if count * floor > 1:
             raise NotApplicableError(f"lambda is the least weight of a domain, so it cannot be above 1/{count}")
-        return arena.minimise(risk * (1 - count * floor) + total(arena.risks) * floor for risk in arena.risks)
+        return arena.minimise(risk * (1 - count * floor) + sum(arena.risks, Term()) * floor for risk in arena.risks)

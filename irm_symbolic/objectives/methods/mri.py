@@ -3,7 +3,6 @@
 from irm_symbolic.objectives.arena import Arena
 from irm_symbolic.objectives.choices import Choice
 from irm_symbolic.objectives.objective import Objective
-from irm_symbolic.objectives.terms import total
 
 
 class MRI(Objective):
@@ -11,4 +10,4 @@ class MRI(Objective):
 
     def solve(self, arena: Arena) -> Choice:
         first, *others = arena.correlations
-        return arena.minimise(total(arena.risks), subject_to=[other - first for other in others])
+        return arena.minimise(arena.total(arena.risks), subject_to=[other - first for other in others])

@@ -3,13 +3,13 @@
 from irm_symbolic.objectives.arena import Arena
 from irm_symbolic.objectives.choices import Choice
 from irm_symbolic.objectives.objective import Objective
-from irm_symbolic.objectives.terms import total
+from irm_symbolic.objectives.terms import Term
 
 
 class VREx(Objective):
     name, setting, default = "v-rex", "beta", 10
 
     def solve(self, arena: Arena) -> Choice:
-        whole, count = total(arena.risks), len(arena.risks)
-        deviations = [risk - whole / count for risk in arena.risks]
-        return arena.minimise(whole, penalty=deviations, weight=self.value / count)
+        count = len(arena.risks)
+        deviations = [risk - sum(arena.risks, Term()) / count for risk in arena.risks]
+        return arena.minimise(arena.total(arena.risks), penalty=deviations, weight=self.value / count)

@@ -37,7 +37,10 @@ def require_few(unknowns: int) -> None:
 class Squares:
     """The unknowns are the weights, one coordinate of Y after another. The statistics are those of the `tables`."""
 
-    def __init__(self, problem: FiniteProblem | RegressionProblem, tables: Sequence[Joint]) -> None:
+    def __init__(
+        self, problem: FiniteProblem | RegressionProblem, tables: Sequence[Joint], shares: Sequence[fmpq] = ()
+    ) -> None:
+        self._shares = objects(shares)
         self.problem, self.outputs = problem, len(problem.axes)
         if isinstance(problem, FiniteProblem):
             self.basis: Basis = Indicators(problem, np.any([(joint.mass != 0).any(1) for joint in tables], axis=0))
@@ -63,7 +66,7 @@ class Squares:
         (statistic, domain), size = key, self.basis.size
         first, second = self._moments[domain]
         if statistic == "shift":
-            offset = first - sum(first for first, _ in self._moments) / fmpq(len(self._moments))
+            offset = first - self._shares @ np.stack([first for first, _ in self._moments]) / self._shares.sum()
             return self._quadratic(np.outer(offset, offset))
         if statistic == "risk":
             return self._quadratic(second)

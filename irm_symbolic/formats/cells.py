@@ -1,0 +1,70 @@
+"""The text of a CSV cell: what it stands for, and how to write one that a spreadsheet will not run."""
+
+import re
+import unicodedata
+from collections.abc import Collection
+
+from flint import fmpq
+
+from irm_symbolic.errors import printable, quote
+from irm_symbolic.model.operations import MeaninglessError
+from irm_symbolic.model.variables import Value, as_number
+
+MISSING = frozenset(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "<NA>"])
+_ACTIVE = ("=", "+", "-", "@")
+_DECIMAL_COMMA = re.compile(r"[-+−]?[0-9]+,[0-9]+")
+_GROUPED = re.compile(r"[-+−]?[1-9][0-9]{0,2}([,.][0-9]{3})+")
+_SPACED = re.compile(r"[1-9][0-9]{0,2}([\s'’][0-9]{3})+")
+
+
+def inert(text: str) -> str:
+    """A spreadsheet would run a cell that begins like a formula, so that gets an apostrophe."""
+    return "'" * text.lstrip().startswith(_ACTIVE) + printable(text)
+
+
+def spelled(value: Value) -> str:
+    """A cell that `label_of` reads back. A number is a decimal, if it has one."""
+    if isinstance(value, str):
+        return "'" * _is_guarded(value) + value
+    places = next((k for k in range(int(value.q).bit_length()) if 10**k % value.q == 0), None)
+    if not places:
+        return str(value)
+    digits = str(abs(value * 10**places)).zfill(places + 1)
+    return f"{'-' * (value < 0)}{digits[:-places]}.{digits[-places:]}"
+
+
+def _is_guarded(label: str) -> bool:
+    bare = label.lstrip("'")
+    return bare.startswith(_ACTIVE) or (bool(bare) and bare in MISSING)
+
+
+def tidy(cell: str) -> str:
+    return unicodedata.normalize("NFC", cell.strip())
+
+
+def label_of(text: str) -> str:
+    return text[1:] if text.startswith("'") and _is_guarded(text) else text
+
+
+def values_of(labels: Collection[str]) -> dict[str, Value]:
+    """Those of one column. They are numbers if all are, with a decimal point or a decimal comma."""
+    commas = [label for label in labels if _DECIMAL_COMMA.fullmatch(label)]
+    numbers = {label: as_number(label.replace(",", ".") if label in commas else label) for label in labels}
+    if None in numbers.values():
+        return {label: label for label in labels}
+    if commas and (all(map(_GROUPED.fullmatch, commas)) or any("." in label for label in labels)):
+        cause = f"the comma in {quote(commas[0])} may be a decimal sign, or may separate thousands"
+        raise MeaninglessError(cause, "Write numbers with a decimal point, and no separator for thousands.")
+    return {label: number for label, number in numbers.items() if number is not None}
+
+
+def count_of(cell: str) -> int:
+    text = tidy(cell)
+    if _GROUPED.fullmatch(text):
+        cause = f"the count {quote(text)} may have a decimal sign, or a separator for thousands"
+        raise MeaninglessError(cause, "Write counts as plain digits.")
+    number = as_number(re.sub(r"\D", "", text) if _SPACED.fullmatch(text) else text.replace(",", "."))
+    if not isinstance(number, fmpq) or number.q != 1 or number < 0 or "%" in text:
+        cause = f"the count {quote(text)} is not a whole number of 0 or more" if text else "the count is empty"
+        raise MeaninglessError(cause, "Give each row its number of observations.")
+    return int(number)
