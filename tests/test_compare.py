@@ -123,6 +123,29 @@ def test_of_the_optima_of_group_dro_the_worst_is_flagged(compare):
     assert (row["ties"], row["is_worst"], values(row), row["ood_risk"]["exact"]) == ("infinite", True, [0, 2], "9")
 
 
+@pytest.mark.parametrize("loss", ["square", "cross-entropy"])
+def test_of_two_optima_of_mm_rex_the_worse_is_flagged(loss, compare):
+    """It makes the risk at X = 1 that of X = 0, which under square loss is 6/25, by erring on either side."""
+    text = f"""
+        target: Y
+        loss: {loss}
+        model: {{X: bernoulli(p), Y: bernoulli(q if X else 3/5)}}
+        train: {{a: {{p: 0, q: 1}}, b: {{p: 1, q: {"1" if loss == "square" else "9/10"}}}, c: {{p: 0, q: 1}}}}
+        test: {{flipped: {{p: 1, q: 0}}}}
+    """
+    row = compare(text, "mm-rex")["methods"]["mm-rex"]
+    worse, better = (solution["ood_risk"]["approx"] for solution in row["solutions"])
+    assert row["ood_risk"]["approx"] == worse > 2 > 1 > better
+    assert loss != "square" or values(row) == [sympy.Rational(3, 5), 1 + sympy.sqrt(6) / 5]
+
+
+class Unbounded(irm_symbolic.Objective):
+    name = "unbounded"
+
+    def solve(self, arena):
+        return arena.minimise(arena.risks[0] - arena.risks[1])
+
+
 class Weighted(irm_symbolic.Objective):
     name, setting = "weighted", "share"
 
@@ -149,10 +172,10 @@ class Impossible(irm_symbolic.Objective):
 
 def test_an_objective_of_one_s_own(compare):
     """With all the weight on e1, f(1, 1) = (0.9·0.8 − 0.1·0.2)/(0.9·0.8 + 0.1·0.2)."""
-    rows = compare(TWO_BITS, [Weighted(1), Weighted(0.5), "erm", Impossible()])["methods"]
+    rows = compare(TWO_BITS, [Weighted(1), Weighted(0.5), "erm", Impossible(), Unbounded()])["methods"]
     assert values(rows["weighted(share=1)"])[-1] == sympy.Rational(35, 37)
     assert rows["weighted(share=1/2)"]["risks"] == rows["erm"]["risks"]
-    assert rows["impossible"]["status"] == "infeasible"
+    assert (rows["impossible"]["status"], rows["unbounded"]["status"]) == ("infeasible", "undecided")
 
 
 def test_a_method_that_runs_out_or_does_not_apply_leaves_the_others(compare, monkeypatch):

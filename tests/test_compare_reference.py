@@ -45,7 +45,7 @@ def assert_global(name, row, statistics, point, worst, seed):
     costs, constraints = objective(name, statistics(point))
     assert costs.max() == pytest.approx(number(row["objective"]), rel=1e-6, abs=1e-6)
     assert abs(constraints).max(initial=0) < 1e-6
-    assert ("numerical" in row["train_risk"]) == (row["status"] == "numerical")
+    assert ("numerical" in row["train_risk"]) == ("numerical" in row["ood_risk"]) == (row["status"] == "numerical")
     if row["status"] == "numerical":
         return
     for x, value in local_optima(lambda x: objective(name, statistics(x)), len(point), seed):

@@ -174,6 +174,8 @@ class _Quotient:
         """For a linear functional ℓ, the series Σ ℓ(v·θᵏ)/Tᵏ⁺¹ has a pole at each root, with v there in its residue."""
         matrix, size = self.matrix(form), len(self.monomials)
         polynomial = matrix.charpoly()
+        if polynomial.numer().height_bits() > limits.ISOLATED_BITS:
+            raise UndecidedError
         if polynomial.gcd(polynomial.derivative()).degree():
             return None
         rows = fmpq_mat([self.vector(v) for v in (self.ring.constant(1), *self.ring.gens()[:-1])])

@@ -101,6 +101,10 @@ class Guess(Bounds):
         return Guess(*value.bounds()) if isinstance(value, Real) else Guess(from_float(value), from_float(value))
 
 
+class InfiniteGuess(Infinity):
+    """An infinite risk of a numerical optimum. That of the true one may be finite."""
+
+
 class Varying(Real):
     """A formula in symbolic parameters. It has no enclosure, so it does its own comparing."""
 

@@ -69,6 +69,8 @@ class Arena:
         if (weight := rational(weight)) < 0:
             raise ValueError("the weight of a penalty cannot be negative")
         costs = [cost] if isinstance(cost, Term) else list(cost)
+        if not costs:
+            raise ValueError("there must be a cost to minimise")
         goal = Goal(costs, _non_zero(subject_to), _non_zero(penalty) if weight else [], weight)
         return self._known(goal) or self._space.minimise(goal, exact)
 

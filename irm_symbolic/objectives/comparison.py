@@ -76,26 +76,33 @@ def _is_same(row: Row, other: Row) -> bool:
 
 
 def _in_turn(jobs: Mapping[int, Callable[[], Row]]) -> dict[int, Row]:
-    """Each gets an even share of the time that is left. Those that needed more try again with what the rest spared."""
+    """Each gets an even share of the time that is left. Those that needed more try again with what the rest spared.
+
+    The first two, on which every gap depends, get a third at least.
+    """
     rows: dict[int, Row] = {}
     for _ in range(2):
         waiting = [key for key in jobs if key not in rows or rows[key].timed_out]
         for position, key in enumerate(waiting):
-            with time_limit(seconds_left() / (len(waiting) - position)):
+            sharers = len(waiting) - position
+            with time_limit(seconds_left() / (min(sharers, 3) if key in list(jobs)[:2] else sharers)):
                 rows[key] = jobs[key]()
     return rows
 
 
 def _row(arena: Arena, objective: Objective) -> Row:
     try:
-        checkpoint()
         with np.errstate(all="ignore"):  # Flint leaves floating-point flags, which numpy would blame on exact arrays.
-            return row_of(arena.problem, objective.solve(arena))
+            choice = objective.solve(arena)
+            if not isinstance(choice, Choice):
+                raise TypeError(f"{objective!r} must return what arena.minimise gives, not {type(choice).__name__}")
+            checkpoint()
+            return row_of(arena.problem, choice)
     except NotApplicableError as reason:
         return Row("not-applicable", note=str(reason))
     except TooLargeError as reason:
         return Row("undecided", note=str(reason))
     except UndecidedError:
-        return Row("undecided", note="no method found its optimum, or the risks of that")
+        return Row("undecided", note="its optimum, if it has one, or the risks of that were not found")
     except OutOfTimeError:
         return Row("undecided", note="its share of the time ran out; raise --timeout", timed_out=True)

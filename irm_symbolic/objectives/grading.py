@@ -7,7 +7,7 @@ from flint import fmpq
 
 from irm_symbolic.analysis.check import gap_between
 from irm_symbolic.analysis.problem import Problem
-from irm_symbolic.exact.reals import INFINITY, Bounds, Guess, Real
+from irm_symbolic.exact.reals import INFINITY, Bounds, Guess, InfiniteGuess, Infinity, Real
 from irm_symbolic.exact.sums import Sum
 from irm_symbolic.exact.supremum import Supremum, largest
 from irm_symbolic.model.findings import Grade
@@ -24,7 +24,7 @@ def row_of(problem: Problem, choice: Choice) -> Row:
     optima = {key: _optimum(problem, pick, choice.is_proved) for key, pick in graded.items()}
     tied = [replace(optima[pick.predictor, pick.radius], pick=pick) for pick in choice.picks]
     highest = largest([Supremum(each.grade.worst.value, each.grade.worst.attained, (each,)) for each in tied])
-    first = highest.peaks[0]
+    first = highest.peaks[0] if choice.is_proved else max(tied, key=lambda each: float(each.grade.worst.value))
     value = choice.ood_risk or (highest.value if choice.is_proved else first.grade.worst.value)
     worst = replace(first, grade=replace(first.grade, worst=replace(first.grade.worst, value=value)))
     return Row(
@@ -71,7 +71,7 @@ def _changed(grade: Grade, change: Callable[[Real], Real]) -> Grade:
 
 
 def _guessed(number: Real) -> Real:
-    return number if number is INFINITY else Guess.of(number)
+    return InfiniteGuess() if isinstance(number, Infinity) else Guess.of(number)
 
 
 def _widened(risk: Real, radius: fmpq) -> Real:

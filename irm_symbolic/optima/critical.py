@@ -13,9 +13,10 @@ from math import comb, prod
 import numpy as np
 from flint import arb, ctx, fmpq, fmpq_mat, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly, fmpz_mpoly, fmpz_mpoly_vec
 
+from irm_symbolic import limits
 from irm_symbolic.budget import checkpoint
 from irm_symbolic.exact.algebraic import real_roots
-from irm_symbolic.exact.ideals import RealPoint, integral, is_constant_on, real_points, ring_of
+from irm_symbolic.exact.ideals import RealPoint, groebner, integral, is_constant_on, real_points, ring_of
 from irm_symbolic.exact.rationals import Array, objects
 from irm_symbolic.exact.reals import BITS, compare
 from irm_symbolic.exact.smt import UndecidedError
@@ -28,10 +29,14 @@ _MINORS = 2_000
 
 @dataclass(frozen=True)
 class Candidate:
-    """It may stand for a `level`: a whole component on which the objective is constant."""
+    """It may stand for a `level`: a whole component on which the objective is constant.
+
+    Or it lies on a whole `line` of critical points of a face. That leaves the face at points of other faces.
+    """
 
     point: RealPoint
     level: "Level | None" = None
+    line: Face | None = None
 
 
 def by_enumeration(program: Program, judges: Sequence[Array] | None = None) -> Optima:
@@ -62,6 +67,9 @@ def by_enumeration(program: Program, judges: Sequence[Array] | None = None) -> O
             is_infinite = best.ties == "infinite" or level.is_smooth_at(balls[1:])
             has_worst = best.has_worst and level.has_worst
             best = replace(best, ties="infinite" if is_infinite else "unknown", has_worst=has_worst)
+    along = (replace(program, costs=[c.line.cost]).value(exactly(c.point)) for c, _ in rough if c.line)
+    if best.value is not None and any(compare(as_real(value), best.value) == 0 for value in along):
+        return replace(best, ties="unknown", has_worst=False)
     return best
 
 
@@ -79,7 +87,7 @@ def _highest(balls: Sequence[arb]) -> arb:
 
 def critical_points(face: Face) -> list[RealPoint]:
     candidates = list(_candidates(face, None))
-    if any(candidate.level for candidate in candidates):
+    if any(candidate.level or candidate.line for candidate in candidates):
         raise UndecidedError
     return [candidate.point for candidate in candidates]
 
@@ -94,13 +102,30 @@ def _candidates(face: Face, judges: Sequence[Array] | None) -> Iterator[Candidat
         elif len(program.costs) == 1 and not program.ceilings and is_constant_on(objective, equations):
             level = Level(equations, judges)
             yield from (Candidate(point, level) for point in level.points)
+        elif len(program.costs) > 1 and not program.ceilings:
+            yield from _on_lines(face, _critical_equations(objective, equations))
+        else:
+            raise UndecidedError
+
+
+def _on_lines(face: Face, equations: Sequence[fmpz_mpoly]) -> Iterator[Candidate]:
+    ring = ring_of(face.program.unknowns)
+    for part in components(groebner(equations, ring)):
+        if (points := real_points(part, ring)) is not None:
+            yield from map(Candidate, points)
+        elif part and all(equation.total_degree() == 1 for equation in part) and not face.equations:
+            yield from (Candidate(point, line=face) for point in Level(part, None).points)
         else:
             raise UndecidedError
 
 
 def _critical(function: fmpz_mpoly, equations: Sequence[fmpz_mpoly]) -> list[RealPoint] | None:
+    return real_points(_critical_equations(function, equations), function.context())
+
+
+def _critical_equations(function: fmpz_mpoly, equations: Sequence[fmpz_mpoly]) -> list[fmpz_mpoly]:
     jacobian = _jacobian([function, *equations])
-    return real_points([*equations, *minors(jacobian, len(jacobian))], function.context())
+    return [*equations, *minors(jacobian, len(jacobian))]
 
 
 def _jacobian(functions: Sequence[fmpz_mpoly]) -> list[list[fmpz_mpoly]]:
@@ -154,7 +179,8 @@ def along_pencil(cost: Array, other: Array, softness: fmpq) -> list[RealPoint]:
     for k, coefficients in enumerate(powers.solve(fmpq_mat(values)).transpose().tolist()):
         point[k] = fmpq_poly(coefficients)
     equation = fmpq_poly([0, -softness]) * point[0] ** 2 + value_of(other, point)
-    return [RealPoint(root, list(point[1:]), point[0]) for root in real_roots(equation)] if equation else []
+    is_small = equation and equation.numer().height_bits() <= limits.ISOLATED_BITS
+    return [RealPoint(root, list(point[1:]), point[0]) for root in (real_roots(equation) if is_small else ())]
 
 
 def polynomial_of(form: Array) -> fmpz_mpoly:

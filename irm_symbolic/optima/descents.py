@@ -16,20 +16,31 @@ Smooth: TypeAlias = Callable[[Floats], Floats]
 """From a point to a row for each of the program's forms, in order: its value, and then its gradient."""
 
 _STARTS = 12
-_FEASIBLE = 1e-9
+_FEASIBLE = _TIED = 1e-9
+_APART = 1e-2
+_UNBOUNDED = 1e9
 
 
-def best_found(program: Program, functions: Smooth, starts: Sequence[Floats], scale: Floats) -> tuple[Floats, float]:
-    """A point and its value. Besides the given starts there are random ones, about `scale` away from them."""
+def best_found(
+    program: Program, functions: Smooth, starts: Sequence[Floats], scale: Floats
+) -> tuple[list[Floats], float]:
+    """The distinct points that tie for the least value, the best first, and that value.
+
+    Besides the given starts there are random ones, about `scale` away from them.
+    """
     random, search = np.random.default_rng(0), _Search(program, functions)
     extra = range(_STARTS if len(scale) <= 40 else _STARTS // 4)
     scattered = (starts[k % len(starts)] + random.normal(size=len(scale)) * scale * 0.3 * (1 + k % 4) for k in extra)
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
         found = [*starts, *map(search.descend, (*starts, *scattered))]
         values = np.array(list(map(search.value, found)))
-    if not np.isfinite(values).any():
+    least = float(values.min())
+    if not np.isfinite(least) or least < -_UNBOUNDED * (1 + min(abs(values[: len(starts)]))):
         raise UndecidedError
-    return found[best := int(values.argmin())], float(values[best])
+    tied: list[Floats] = []
+    for k in values.argsort(kind="stable")[: np.count_nonzero(values <= least + _TIED * (1 + abs(least)))]:
+        tied += [found[k]] * all((abs(found[k] - other) > _APART * (scale + abs(other))).any() for other in tied)
+    return tied, least
 
 
 class _Search:

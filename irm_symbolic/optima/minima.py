@@ -45,14 +45,14 @@ def minimise(program: Program, judges: Judges = None, exact: bool = True) -> Opt
         if (narrower := implied[0]).shape[1] <= program.unknowns:
             frame, program, judges = narrower, replace(program, constraints=()).on(narrower), _on(judges, narrower)
         program = replace(program, constraints=implied[1])
-    optima = _Solver(without_repeats(program), judges, exact).optima()
+    optima = _Solver(program, judges, exact).optima()
     return optima if frame is None else optima.lifted(frame)
 
 
 class _Solver:
     def __init__(self, program: Program, judges: Judges, exact: bool) -> None:
-        self.program, self.judges, self.exact = program, judges, exact
-        self.metric: Array = np.sum(program.costs, axis=0)
+        self.program, self.judges, self.exact = without_repeats(program), judges, exact
+        self.metric: Array = np.sum(program.costs, axis=0)  # With its repeats, without which it may not be convex.
         self.is_coercive = is_positive(self.metric[1:, 1:])
         self.tried: list[Lagrangian] = []
 
@@ -62,7 +62,21 @@ class _Solver:
         if not self.is_coercive:
             return self._numerical()
         faces = (face.costs for face in islice(self.program.faces(), _FACES))
-        return self._certified(faces) or self._flat() or self._enumerated() or self._numerical()
+        return (
+            self._unconstrained() or self._certified(faces) or self._flat() or self._enumerated() or self._numerical()
+        )
+
+    def _unconstrained(self) -> Optima | None:
+        """The only minimiser of a single cost may happen to make every other function zero."""
+        flat = None if self.program.costs[1:] else solve(self.metric[1:, 1:], -self.metric[1:, :1])
+        if flat is None:
+            return None
+        values = self.program.at(point := objects([fmpq(1), *flat.point.flat]))
+        return (
+            None
+            if any((*values.constraints, *values.squares))
+            else Optima([Optimum(point)], as_real(self.program.value(point)))
+        )
 
     @cached_property
     def symmetry(self) -> Symmetry:
@@ -155,19 +169,19 @@ class _Solver:
         starts = [np.zeros(program.unknowns), -np.linalg.lstsq(metric[1:, 1:], metric[1:, 0])[0]]
         proposals = [(lagrangian, lagrangian.proposal) for lagrangian in self.tried if lagrangian.proposal]
         scale = np.sqrt(abs(metric[0, 0]) / np.maximum(abs(metric.diagonal()[1:]), 1e-300) / program.unknowns)
-        x, value = best_found(program, functions, [*starts, *(x for _, (x, _) in proposals[-4:])], scale)
+        (x, *ties), value = best_found(program, functions, [*starts, *(x for _, (x, _) in proposals[-4:])], scale)
         costs = functions(x)[: len(program.costs), 0]
         active = tuple(np.flatnonzero(costs >= costs.max() - 1e-8 * (1 + abs(costs.max()))).tolist())
         if self.is_coercive and (optima := self._certified([active])):
             return optima
-        point = objects([fmpq(1), *(from_float(round(entry, 12)) for entry in x.tolist())])
+        point, *others = (objects([fmpq(1), *(from_float(round(e, 12)) for e in each.tolist())]) for each in (x, *ties))
         floors = (lagrangian.lower_bound(objects(list(map(from_float, mu)))) for lagrangian, (_, mu) in proposals)
         floor = max((floor for floor in floors if floor is not None), default=None)
         if not program.constraints and floor == program.value(point):  # A strictly convex function touches it there.
             return Optima([Optimum(point)], as_real(program.value(point)))
         is_bounded = floor is not None and not program.constraints
         objective = Bounds(floor, program.value(point)) if floor is not None and is_bounded else Guess.of(value)
-        return Optima([Optimum(point)], objective, "unknown", has_worst=False, is_proved=False)
+        return Optima(list(map(Optimum, (point, *others))), objective, "unknown", has_worst=False, is_proved=False)
 
 
 def _algebraic(face: Face, point: Array, multipliers: Array) -> list[RealPoint]:

@@ -12,6 +12,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from flint import fmpq
 
+from irm_symbolic.budget import checkpoint
 from irm_symbolic.exact.rationals import Array
 from irm_symbolic.exact.reals import Real
 from irm_symbolic.symbols.matrices import Flat, product, zeros
@@ -127,8 +128,9 @@ def frame_of(flat: Flat) -> Array:
 
 def is_positive(matrix: Array, strictly: bool = True) -> bool:
     """Whether it is proved positive definite, or semi-definite. The entries are rationals or balls."""
-    rest = matrix.copy()
+    rest = matrix[::-1, ::-1].copy()  # The constant's row is often the only dense one, so it goes last.
     for k in range(len(rest)):
+        checkpoint()
         pivot, used = rest[k, k], [j for j in range(k + 1, len(rest)) if not rest[k, j] == 0]  # noqa: SIM201
         if not (pivot > 0 or (not strictly and pivot == 0 and not used)):
             return False

@@ -108,6 +108,9 @@ def _maps(row: Row) -> str | None:
 
 def _ties(row: Row) -> str | None:
     risks = [each.grade.worst.value for each in row.optima]
+    if row.status == "numerical" and len(set(map(compact, risks))) > 1:
+        other = compact(min(risks, key=float))
+        return f"The search met {len(risks)} optima that tie, and the row has the worst; another has {other}."
     if row.ties == "unknown" and (row.has_worst or row.status == "numerical"):
         return None
     if row.ties == "unknown":

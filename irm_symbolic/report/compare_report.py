@@ -25,19 +25,26 @@ def compare_report(comparison: Comparison) -> Iterator[Block]:
     among = " among affine predictors" * comparison.is_minimum_affine
     yield text(f"The least worst-case risk{among} over {phrases.domain_set(scenario)} is {least}.", "bold")
     yield text(f"{shorten(scenario.title, 120)} · {comparison.loss} loss · {phrases.notion(scenario)}", "dim")
-    methods = {_name(name, row): row for name, row in comparison.methods.items()}
+    names = [_name(name, row) for name, row in comparison.methods.items()]
+    methods = dict(
+        zip(names if len(set(names)) == len(names) else comparison.methods, comparison.methods.values(), strict=True)
+    )
     own = {shorten(name, 24): row for name, row in islice(comparison.predictors.items(), _PREDICTORS)}
     if sections := list(filter(None, (methods, own))):
         yield from _tables(comparison, cells, sections)
     if comparison.path:
         yield from ("", text("The path of IRMv1, from ERM to the constraint", "bold"), _path(comparison, cells))
     yield from ("", text(" ".join(_legend(comparison, cells)), "dim"))
-    if lines := [(name, line) for part in sections for name, row in part.items() for line in remarks(row, cells)]:
+    lines = [(name, line) for part in sections for name, row in part.items() for line in remarks(row, cells)]
+    gaps = (row for row in comparison.path.values() if not row.optima)
+    if lines := lines + list(dict.fromkeys(("path", line) for row in gaps for line in remarks(row, cells))):
         yield from ("", labelled(lines))
 
 
 def _name(name: str, row: Row) -> str:
-    return shorten(name.partition("(")[0] + "".join(f"({key}={x})" for key, x in row.settings.items()), 30)
+    return shorten(
+        name.partition("(")[0] + "".join(f"({key}={compact(Sum(x), 9)})" for key, x in row.settings.items()), 30
+    )
 
 
 def _tables(comparison: Comparison, cells: Cells, sections: Sequence[Mapping[str, Row]]) -> Iterator[Block]:
@@ -115,6 +122,6 @@ def _legend(comparison: Comparison, cells: Cells) -> Iterator[str]:
     if any(row.status == "bounds" for row in rows):
         yield "In a row marked `bounds`, some numbers are proved to lie in an interval."
     if any(row.status == "numerical" for row in (*rows, *comparison.path.values())):
-        yield "~ marks what belongs to a numerical optimum: a better one is not ruled out."
+        yield "~ marks what belongs to a numerical optimum: a better one, or a tie that does worse, is not ruled out."
     if comparison.scenario.kind == "class-conditional" and comparison.loss == "zero-one":
         yield "Except for irm, ib-irm and ood, the methods train on cross-entropy."

@@ -9,7 +9,7 @@ from flint import fmpq
 
 from irm_symbolic.errors import ScenarioError, quote, shorten
 from irm_symbolic.exact.rationals import from_float
-from irm_symbolic.exact.reals import Guess, Real, compare, varying_among
+from irm_symbolic.exact.reals import Guess, InfiniteGuess, Real, compare, varying_among
 from irm_symbolic.formats.values import parse_value
 from irm_symbolic.model.scenario import Expectation, Scenario
 from irm_symbolic.model.variables import as_number, identity
@@ -83,7 +83,7 @@ def _is_equal(expected: Real, found: Real) -> bool | None:
     """Equal rational functions are factored alike."""
     if varying_among(expected, found):
         return expected.text() == found.text()
-    if isinstance(found, Guess):
+    if isinstance(found, Guess | InfiniteGuess):
         return None
     return None if (order := compare(expected, found)) is None else order == 0
 

@@ -8,7 +8,7 @@ from typing import Any
 from flint import fmpq
 
 from irm_symbolic.exact.rationals import from_float, rational_text
-from irm_symbolic.exact.reals import Bounds, Guess, Infinity, Real, Varying
+from irm_symbolic.exact.reals import Bounds, Guess, InfiniteGuess, Infinity, Real, Varying
 from irm_symbolic.exact.sums import Sum
 from irm_symbolic.symbols.traces import Element
 from irm_symbolic.symbols.values import as_real
@@ -33,8 +33,8 @@ class Quantity:
             ends = [*self.value.bounds(), *([from_float(approximation)] if is_finite else [])]
             for key, end, rounding in (("lower", min(ends), ROUND_FLOOR), ("upper", max(ends), ROUND_CEILING)):
                 result[key] = rational_text(fmpq(*rounded(end, _BOUND_DIGITS, rounding).as_integer_ratio()))
-        if isinstance(self.value, Guess):
-            return {"exact": None, "approx": result["approx"], "numerical": True}
+        if isinstance(self.value, Guess | InfiniteGuess):
+            return {"exact": result["exact"], "approx": result["approx"], "numerical": True}
         return result | ({"attained": self.attained} if self.is_supremum else {})
 
 
@@ -92,7 +92,7 @@ def beside_decimal(value: Real, width: int = 11) -> str:
 def compact(value: Real, width: int = 7) -> str:
     """For a crowded table: a short fraction, or else four digits. A numerical value has a tilde."""
     if isinstance(value, Infinity):
-        return decimal_text(value)
+        return "~" * isinstance(value, InfiniteGuess) + decimal_text(value)
     if isinstance(value, Guess):
         return f"~{_four_digits(value)}"
     if isinstance(value, Bounds) and (value.upper - value.lower) * 10**4 > abs(value.upper) + fmpq(1, 10**8):

@@ -38,7 +38,7 @@ def draw_path(path: Path, comparison: Comparison) -> None:
             handles.append(Line2D([], [], c="black", marker="o", mfc="white", ls="", label="hollow: numerical only"))
         if any(row.optima and math.isinf(float(row.optima[0].grade.worst.value)) for row in rows):
             handles.append(Line2D([], [], c="black", marker="^", ls="", label="along the top: infinite"))
-        powers = range(low, high + 1, 1 + (high - low) // 9)
+        powers = range(low, high + 1, 1 + (high - low) // (9 if high - low < 10 else 6))
         axes.set_xticks(
             [low - margin, *powers, high + margin],
             ["0", *(f"{10.0**k:g}" if abs(k) < 4 else f"1e{k}" for k in powers), "∞"],

@@ -89,7 +89,10 @@ class Irrational(Real):
         raise AssertionError
 
     def text(self) -> str | None:
-        return self.algebraic.text() if self.field.root.polynomial.degree() <= limits.ALGEBRAIC_DEGREE else None
+        """Its own polynomial is seldom much shorter than that of θ, and is slow to find if that is long."""
+        minimal = self.field.root.polynomial
+        is_short = minimal.numer().height_bits() <= 5 * limits.ALGEBRAIC_DIGITS
+        return self.algebraic.text() if is_short and minimal.degree() <= limits.ALGEBRAIC_DEGREE else None
 
     def minus(self, other: Real) -> Real | None:
         if isinstance(other, Sum) and other.rational is not None:

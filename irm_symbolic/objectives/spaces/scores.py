@@ -17,7 +17,7 @@ from irm_symbolic.gaussian.classification.proposals import RoughDomain, logistic
 from irm_symbolic.model.findings import AnyPredictor
 from irm_symbolic.model.linear import AffinePredictor
 from irm_symbolic.model.predictors import Predictor
-from irm_symbolic.objectives.choices import Choice, NotApplicableError, Pick
+from irm_symbolic.objectives.choices import Choice, NotApplicableError, Pick, TooLargeError
 from irm_symbolic.objectives.spaces.squares import require_few
 from irm_symbolic.objectives.terms import Goal, Statistic
 from irm_symbolic.optima.descents import best_found
@@ -25,6 +25,7 @@ from irm_symbolic.optima.programs import Program
 
 _LEAST_CHANCE = 1e-15
 _NODES = 1_001
+_FLOAT_RANGE = 10**12
 
 
 class Scores(ABC):
@@ -48,6 +49,8 @@ class Scores(ABC):
     def minimise(self, goal: Goal, exact: bool = True) -> Choice:
         if any(statistic == "shift" for statistic, _ in goal.keys):
             raise NotApplicableError("a shift of the residual needs square loss")
+        if any(abs(x) > _FLOAT_RANGE for term in goal.terms for x in (goal.weight, *term.weights.values())):
+            raise TooLargeError("its setting is too large for a search in floating point")
         keys, unknowns = goal.keys, len(self.starts[0])
         mixing = np.array([[float(Sum(term.weights.get(key, fmpq(0)))) for key in keys] for term in goal.terms])
 
@@ -57,8 +60,14 @@ class Scores(ABC):
 
         starts = [np.zeros(unknowns), *self.starts, *map(self.point_of, self.hints)]
         scale = np.maximum(abs(self.starts[0]), abs(self.starts[0]).mean() + 0.1)
-        point, value = best_found(Program(*goal.split(list(mixing)), goal.weight), functions, starts, scale)
-        return Choice([Pick(self.predictor(point))], Guess.of(value), "unknown", has_worst=False, is_proved=False)
+        points, value = best_found(Program(*goal.split(list(mixing)), goal.weight), functions, starts, scale)
+        return Choice(
+            [Pick(self.predictor(point)) for point in points],
+            Guess.of(value),
+            "unknown",
+            has_worst=False,
+            is_proved=False,
+        )
 
 
 class Logits(Scores):
