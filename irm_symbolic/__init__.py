@@ -7,9 +7,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from irm_symbolic.api.building import build, dump
     from irm_symbolic.api.checking import CheckResult, ConditionalResult, check, conditional, load
     from irm_symbolic.api.comparing import Arena, Choice, CompareResult, NotApplicableError, Objective, compare
+    from irm_symbolic.api.examples import ExamplesResult, examples
     from irm_symbolic.api.rechecking import RecheckResult, recheck
+    from irm_symbolic.api.sampling import SampleResult, sample
     from irm_symbolic.api.searching import CounterexampleResult, SuggestResult, counterexample, suggest
     from irm_symbolic.api.sweeping import SweepResult, sweep
     from irm_symbolic.api.verifying import VerifyResult, verify
@@ -23,37 +26,46 @@ __all__ = [
     "CompareResult",
     "ConditionalResult",
     "CounterexampleResult",
+    "ExamplesResult",
     "NotApplicableError",
     "Objective",
     "RecheckResult",
+    "SampleResult",
     "Scenario",
     "ScenarioError",
     "SuggestResult",
     "SweepResult",
     "VerifyResult",
+    "build",
     "check",
     "compare",
     "conditional",
     "counterexample",
+    "dump",
+    "examples",
     "load",
     "recheck",
+    "sample",
     "suggest",
     "sweep",
     "verify",
 ]
 _MODULES = (
-    "errors",
-    "api.rechecking",
-    "api.checking",
-    "api.verifying",
-    "api.searching",
-    "api.sweeping",
-    "api.comparing",
+    "rechecking",
+    "checking",
+    "building",
+    "verifying",
+    "comparing",
+    "searching",
+    "sweeping",
+    "sampling",
+    "examples",
 )
 
 
 def __getattr__(name: str) -> Any:
-    modules = (import_module(f"{__name__}.{module}") for module in _MODULES if name in __all__)
+    paths = ("errors", *(f"api.{module}" for module in _MODULES)) if name in __all__ else ()
+    modules = (import_module(f"{__name__}.{path}") for path in paths)
     for module in modules:
         if hasattr(module, name):
             return getattr(module, name)

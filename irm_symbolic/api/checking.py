@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from irm_symbolic import limits
 from irm_symbolic.analysis.cases import analyse_cases
@@ -13,6 +13,7 @@ from irm_symbolic.analysis.check import analyse
 from irm_symbolic.analysis.margins import with_margins
 from irm_symbolic.analysis.remarks import contrast, positions
 from irm_symbolic.analysis.results import Analysis, Conditionals
+from irm_symbolic.api.showing import Published, Reported
 from irm_symbolic.budget import time_limit
 from irm_symbolic.formats.scenarios import read_scenario
 from irm_symbolic.model.gaussians import gaussian_family_of
@@ -27,9 +28,12 @@ from irm_symbolic.report.layout import WIDTH, rendered
 from irm_symbolic.report.trees import plain
 from irm_symbolic.symbols.traces import Field
 
+if TYPE_CHECKING:
+    from irm_symbolic.publish.parts import Page
+
 
 @dataclass(frozen=True, repr=False)
-class CheckResult(Analysis):
+class CheckResult(Analysis, Published):
     """All that `check` found. `expectations` has the outcome of each `expect` line."""
 
     expectations: tuple[Outcome, ...] = ()
@@ -48,24 +52,23 @@ class CheckResult(Analysis):
 
         return certificate(self, math.inf if timeout is None else timeout)
 
-    def __str__(self) -> str:
-        return self.report()
+    def _page(self, has_plots: bool) -> "Page":
+        from irm_symbolic.publish.pages import check_page
+
+        return check_page(self, self.expectations, has_plots)
 
     def __repr__(self) -> str:
         return f"<CheckResult {self.scenario.title!r}: {self.verdict}>"
 
 
 @dataclass(frozen=True, repr=False)
-class ConditionalResult(Conditionals):
+class ConditionalResult(Conditionals, Reported):
     def to_dict(self) -> dict[str, Any]:
         """What `conditional --json` prints."""
         return dict(plain(conditional_tree(self)))
 
     def report(self, width: int = WIDTH, colour: bool = False) -> str:
         return rendered(conditional_report(self), width, colour)
-
-    def __str__(self) -> str:
-        return self.report()
 
     def __repr__(self) -> str:
         return f"<ConditionalResult {self.scenario.title!r} given {', '.join(self.given)}>"
@@ -76,7 +79,11 @@ def load(path: str | PathLike[str], overrides: Mapping[str, object] | None = Non
 
     Raises `ScenarioError` on bad input.
     """
-    scenario = read_scenario(Path(path), overrides or {})
+    return validated(read_scenario(Path(path), overrides or {}))
+
+
+def validated(scenario: Scenario) -> Scenario:
+    """Meet the faults that only show once the model is built."""
     _ = family_of(scenario) if scenario.kind == "finite" else gaussian_family_of(scenario)
     for line in scenario.expect:
         Expected(line, scenario)

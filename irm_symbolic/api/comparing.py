@@ -4,11 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from flint import fmpq
 
 from irm_symbolic import limits
+from irm_symbolic.api.showing import Published
 from irm_symbolic.budget import time_limit
 from irm_symbolic.errors import Place, ScenarioError, nearest, quote, some
 from irm_symbolic.formats.writing import require_writable
@@ -27,6 +28,9 @@ from irm_symbolic.report.expectations import Expected, Outcome
 from irm_symbolic.report.layout import WIDTH, rendered
 from irm_symbolic.report.trees import plain
 
+if TYPE_CHECKING:
+    from irm_symbolic.publish.parts import Page
+
 __all__ = ["Arena", "Choice", "CompareResult", "NotApplicableError", "Objective", "compare", "require_plottable"]
 
 _LAMBDAS = Place("--lambdas")
@@ -34,7 +38,7 @@ _RANGE = 10**100
 
 
 @dataclass(frozen=True, repr=False)
-class CompareResult(Comparison):
+class CompareResult(Comparison, Published):
     """All that `compare` found. `expectations` has the outcome of each `expect` line about a row that was asked for."""
 
     expectations: tuple[Outcome, ...] = ()
@@ -55,8 +59,10 @@ class CompareResult(Comparison):
         require_plottable(Path(file), self.scenario)
         draw_path(Path(file), self)
 
-    def __str__(self) -> str:
-        return self.report()
+    def _page(self, has_plots: bool) -> "Page":
+        from irm_symbolic.publish.pages import compare_page
+
+        return compare_page(self, self.expectations, has_plots)
 
     def __repr__(self) -> str:
         return f"<CompareResult {self.scenario.title!r}: {some(self.methods)}>"
@@ -66,7 +72,7 @@ def require_plottable(file: Path, scenario: Scenario) -> None:
     from irm_symbolic.report.figures import require_picture
 
     require_picture(file)
-    require_writable(file, scenario.path, "--plot")
+    require_writable(file, scenario, "--plot")
 
 
 def compare(

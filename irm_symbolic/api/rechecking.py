@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from irm_symbolic import limits
+from irm_symbolic.api.showing import Reported
 from irm_symbolic.checker import reading
 from irm_symbolic.checker.claims import checked
 from irm_symbolic.errors import Place, ScenarioError
 
 
 @dataclass(frozen=True)
-class RecheckResult:
+class RecheckResult(Reported):
     """`claims` are those that were proved, in words. A rejected certificate has a `reason` instead."""
 
     accepted: bool
@@ -26,9 +27,6 @@ class RecheckResult:
 
     def report(self, width: int = 0, colour: bool = False) -> str:
         return "\n".join(["accepted", *self.claims]) if self.accepted else f"rejected: {self.reason}"
-
-    def __str__(self) -> str:
-        return self.report()
 
 
 def recheck(path: str | PathLike[str], *, timeout: float | None = limits.DEFAULT_SECONDS) -> RecheckResult:

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from irm_symbolic import limits
+from irm_symbolic.api.showing import Published, Reported
 from irm_symbolic.budget import time_limit
 from irm_symbolic.errors import Place, ScenarioError
 from irm_symbolic.model.scenario import Scenario
@@ -19,11 +20,14 @@ from irm_symbolic.search.reports import outcome_report, outcome_tree, repair_rep
 from irm_symbolic.search.results import Outcome, Repair
 from irm_symbolic.workers.batches import Workers
 
+if TYPE_CHECKING:
+    from irm_symbolic.publish.parts import Page
+
 _PLACE = Place("counterexample")
 
 
 @dataclass(frozen=True, repr=False)
-class CounterexampleResult(Outcome):
+class CounterexampleResult(Outcome, Published):
     def to_dict(self) -> dict[str, Any]:
         """What `counterexample --json` prints."""
         return dict(plain(outcome_tree(self)))
@@ -31,24 +35,23 @@ class CounterexampleResult(Outcome):
     def report(self, width: int = WIDTH, colour: bool = False) -> str:
         return outcome_report(self, width, colour)
 
-    def __str__(self) -> str:
-        return self.report()
+    def _page(self, has_plots: bool) -> "Page":
+        from irm_symbolic.publish.pages import counterexample_page
+
+        return counterexample_page(self, has_plots)
 
     def __repr__(self) -> str:
         return f"<CounterexampleResult {self.claim.text!r}: {'found' if self.found else 'none found'}>"
 
 
 @dataclass(frozen=True, repr=False)
-class SuggestResult(Repair):
+class SuggestResult(Repair, Reported):
     def to_dict(self) -> dict[str, Any]:
         """What `suggest --json` prints."""
         return dict(plain(repair_tree(self)))
 
     def report(self, width: int = WIDTH, colour: bool = False) -> str:
         return repair_report(self, width, colour)
-
-    def __str__(self) -> str:
-        return self.report()
 
     def __repr__(self) -> str:
         return f"<SuggestResult {self.before.scenario.title!r}: {len(self.added)} added>"

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from irm_symbolic import limits
+from irm_symbolic.api.showing import Reported
 from irm_symbolic.budget import time_limit
 from irm_symbolic.errors import Place, ScenarioError
 from irm_symbolic.formats.writing import require_writable
@@ -20,16 +21,13 @@ from irm_symbolic.report.layout import WIDTH, rendered
 from irm_symbolic.workers.batches import Workers
 
 
-class SweepResult(Sweep):
+class SweepResult(Sweep, Reported):
     def to_dict(self) -> dict[str, Any]:
         """What `sweep --json` prints."""
         return sweep_tree(self)
 
     def report(self, width: int = WIDTH, colour: bool = False) -> str:
         return rendered(sweep_report(self), width, colour)
-
-    def __str__(self) -> str:
-        return self.report()
 
     def __repr__(self) -> str:
         return f"<SweepResult {self.scenario.title!r}: {self.rows} of {self.grid.size} points>"
@@ -54,12 +52,12 @@ def sweep(
     """
     result = SweepResult(scenario, read_grid(grid), Path(out))
     template, picture = Template(scenario, result.grid), None if plot is None else Path(plot)
-    require_writable(result.out, scenario.path, "--out")
+    require_writable(result.out, scenario, "--out")
     if picture:
         from irm_symbolic.grids.plots import require_drawable
 
         require_drawable(picture, result.grid)
-        require_writable(picture, scenario.path, "--plot")
+        require_writable(picture, scenario, "--plot")
         if picture.resolve() == result.out.resolve():
             raise ScenarioError(Place("--plot"), f"{picture} is also given for --out.", "Name another file.")
     with time_limit(timeout):

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from irm_symbolic import limits
+from irm_symbolic.api.showing import Published
 from irm_symbolic.budget import time_limit
 from irm_symbolic.errors import Place, ScenarioError, nearest, quote
 from irm_symbolic.lemmas.results import VARIANT_CLAIMS, Shape, Status, Variant, Verification
@@ -15,9 +16,12 @@ from irm_symbolic.report.layout import WIDTH, rendered
 from irm_symbolic.report.trees import plain
 from irm_symbolic.report.verify_report import verify_report, verify_tree
 
+if TYPE_CHECKING:
+    from irm_symbolic.publish.parts import Page
+
 
 @dataclass(frozen=True, repr=False)
-class VerifyResult(Verification):
+class VerifyResult(Verification, Published):
     @property
     def statuses(self) -> dict[str, Status]:
         return {statement.name: statement.status for statement in self.statements}
@@ -29,8 +33,10 @@ class VerifyResult(Verification):
     def report(self, width: int = WIDTH, colour: bool = False) -> str:
         return rendered(verify_report(self), width, colour)
 
-    def __str__(self) -> str:
-        return self.report()
+    def _page(self, has_plots: bool) -> "Page":
+        from irm_symbolic.publish.pages import verify_page
+
+        return verify_page(self, has_plots)
 
     def __repr__(self) -> str:
         return f"<VerifyResult {self.statuses}>"

@@ -14,7 +14,10 @@ _EXITS = "exit status: 0 answered, 1 refuted, rejected or against `expect`, 2 ba
 
 def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(
-        prog="irm-symbolic", description="An exact theorem explorer for Invariant Risk Minimization.", epilog=_EXITS
+        prog="irm-symbolic",
+        description="An exact theorem explorer for Invariant Risk Minimization.",
+        epilog=f"example:\n  irm-symbolic examples template\n  irm-symbolic check template.yaml\n\n{_EXITS}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     top.add_argument("--version", action="version", version=f"%(prog)s {_version()}")
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -54,7 +57,32 @@ def parser() -> argparse.ArgumentParser:
     _add_searches(commands)
     _add_compare(commands)
     _add_sweep(commands)
+    _add_files(commands)
+    for command in map(commands.choices.__getitem__, ("check", "verify", "compare", "counterexample")):
+        command.add_argument("--html", type=Path, metavar="FILE", help="also write one page that works offline")
+        command.add_argument("--latex", type=Path, metavar="FILE", help="also write the tables and graphs for a paper")
     return top
+
+
+def _add_files(commands: Any) -> None:
+    sample = _scenario_command(
+        commands,
+        "sample",
+        "draw seeded data from each listed domain, in a file that `data` reads back",
+        "irm-symbolic sample scenarios/colored-mnist.yaml -n 10000 --seed 1 --out rows.csv",
+    )
+    sample.add_argument("-n", type=int, required=True, metavar="N", help="the number of rows from each domain")
+    sample.add_argument("--seed", type=int, default=0, metavar="K", help="for the draws (default: 0)")
+    sample.add_argument("--out", type=Path, required=True, metavar="FILE", help="the CSV")
+    sample.add_argument("--counts", action="store_true", help="write each distinct row once, with its count")
+    examples = _command(
+        commands,
+        "examples",
+        "list the scenarios that come with the program, or copy them",
+        "irm-symbolic examples\n  irm-symbolic examples template\n  irm-symbolic examples --to scenarios",
+    )
+    examples.add_argument("names", nargs="*", metavar="NAME", help="copy these (default: all, if --to is given)")
+    examples.add_argument("--to", type=Path, metavar="FOLDER", help="where to copy them (default: here)")
 
 
 def _add_compare(commands: Any) -> None:

@@ -5,10 +5,12 @@ import argparse
 from irm_symbolic.api.checking import load
 from irm_symbolic.api.comparing import compare, require_plottable
 from irm_symbolic.commands.output import Exit, judged, show
+from irm_symbolic.commands.pages import publisher
 
 
 def run(arguments: argparse.Namespace) -> Exit:
     scenario = load(arguments.scenario, dict(arguments.set))
+    publish = publisher(arguments, scenario)
     if arguments.plot:
         require_plottable(arguments.plot, scenario)
     path = arguments.lambdas or arguments.path or bool(arguments.plot)
@@ -17,4 +19,5 @@ def run(arguments: argparse.Namespace) -> Exit:
     )
     if arguments.plot:
         result.plot(arguments.plot)
+    publish(result)
     return judged(result.expectations, result.is_decided, arguments)

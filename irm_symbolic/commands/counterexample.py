@@ -5,8 +5,9 @@ import argparse
 from irm_symbolic.api.checking import load
 from irm_symbolic.api.searching import counterexample
 from irm_symbolic.commands.output import Exit, processes, progress_lines, show
+from irm_symbolic.commands.pages import publisher
 from irm_symbolic.errors import Place, ScenarioError
-from irm_symbolic.formats.writing import require_writable, write_text
+from irm_symbolic.formats.writing import write_text
 
 _OPTIONS = (
     "features",
@@ -26,11 +27,12 @@ _OPTIONS = (
 def run(arguments: argparse.Namespace) -> Exit:
     if arguments.set and not arguments.within:
         raise ScenarioError(Place("--set"), "there is no scenario to change.", "Give one with --within.")
-    require_writable(arguments.out, arguments.within, "--out")
+    within = load(arguments.within, dict(arguments.set)) if arguments.within else None
+    publish = publisher(arguments, within)
     result = counterexample(
         claim=arguments.claim,
         drop=arguments.drop,
-        within=load(arguments.within, dict(arguments.set)) if arguments.within else None,
+        within=within,
         jobs=processes(arguments),
         scheduler=arguments.scheduler,
         timeout=arguments.timeout,
@@ -40,4 +42,5 @@ def run(arguments: argparse.Namespace) -> Exit:
     if arguments.out and result.example:
         write_text(arguments.out, result.example.text(arguments.out.parent), Place("--out"))
     show(result, arguments)
+    publish(result)
     return Exit.INTERRUPTED if result.stopped == "interrupt" else Exit.ANSWERED if result.is_decided else Exit.UNDECIDED

@@ -10,8 +10,8 @@ from irm_symbolic.formats.writing import require_writable, write_text
 
 
 def run(arguments: argparse.Namespace) -> Exit:
-    require_writable(arguments.out, arguments.scenario, "--out")
     scenario, jobs = load(arguments.scenario, dict(arguments.set)), arguments.jobs or all_cores()
+    require_writable(arguments.out, scenario, "--out")
     result = suggest(
         scenario, seed=arguments.seed or 0, jobs=jobs, timeout=arguments.timeout, progress=progress_lines()
     )

@@ -6,8 +6,9 @@ import sys
 from irm_symbolic.api.checking import load
 from irm_symbolic.api.verifying import verify
 from irm_symbolic.commands.output import Exit, show
+from irm_symbolic.commands.pages import publisher
 from irm_symbolic.errors import Place, ScenarioError
-from irm_symbolic.formats.writing import require_writable, scenario_text, write_text
+from irm_symbolic.formats.writing import scenario_text, write_text
 
 _OUT = Place("--out")
 
@@ -18,9 +19,10 @@ def run(arguments: argparse.Namespace) -> Exit:
         raise ScenarioError(Place("--set"), "there is no scenario to change.", "Give one, or leave out --set.")
     if arguments.out and (scenario is None or scenario.symbols):
         raise ScenarioError(_OUT, "it needs a scenario with numbers.", "Give one, with --set for each symbol.")
-    require_writable(arguments.out, arguments.scenario, "--out")
+    publish = publisher(arguments, scenario)
     options = {"shape": arguments.shape, "maps": arguments.map, "variant": arguments.variant}
     show(result := verify(scenario, timeout=arguments.timeout, **options), arguments)
+    publish(result)
     statuses = result.statuses.values()
     if arguments.out and result.pair:
         write_text(arguments.out, scenario_text(result.pair), _OUT)

@@ -51,15 +51,15 @@ KEYS = (
 def read_scenario(path: Path, overrides: Mapping[str, object]) -> Scenario:
     data = documents.read_bytes(path, limits.SCENARIO_BYTES, Place(str(path)))
     document = as_entries(documents.parse_yaml(data, str(path)), "a scenario")
-    return _scenario(overridden(document, overrides), path, overrides)
+    return scenario_of(overridden(document, overrides), path, overrides)
 
 
 def scenario_from(document: Mapping[str, Any], path: Path) -> Scenario:
     """From lists, dictionaries and values, as if they were written at `path`."""
-    return _scenario(as_entries(documents.from_plain(document, Place(str(path))), "a scenario"), path, {})
+    return scenario_of(as_entries(documents.from_plain(document, Place(str(path))), "a scenario"), path, {})
 
 
-def _scenario(document: Entries, path: Path, overrides: Mapping[str, object]) -> Scenario:
+def scenario_of(document: Entries, path: Path, overrides: Mapping[str, object]) -> Scenario:
     scenario = _Reader(document, path).scenario()
     require_sound_names(scenario, overrides)
     require_fitting_question(scenario)

@@ -3,15 +3,17 @@
 import io
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.representer import RoundTripRepresenter
 
 from irm_symbolic.errors import Place, ScenarioError
+from irm_symbolic.model.scenario import Scenario
 
 _LINE = 95
 
@@ -62,11 +64,16 @@ def _styled(value: Any, depth: int) -> Any:
     return node
 
 
-def require_writable(output: Path | None, scenario: Path | str | None, option: str) -> None:
+def require_writable(output: Path | None, scenario: Scenario | None, option: str) -> None:
     """Before the work starts."""
-    if output and scenario and output.resolve() == Path(scenario).resolve():
+    if output is None:
+        return
+    if scenario and output.resolve() == scenario.path.resolve():
         raise ScenarioError(Place(option), f"{output} is the scenario itself.", "Name another file.")
-    if output and (output.is_dir() or not output.parent.is_dir()):
+    read = (scenario.written.get("network") or scenario.written.get("data", {}).get("file")) if scenario else None
+    if scenario and read and output.resolve() == (scenario.path.parent / read).resolve():
+        raise ScenarioError(Place(option), f"{output} is read by the scenario.", "Name another file.")
+    if output.is_dir() or not output.parent.is_dir():
         raise ScenarioError(Place(option), f"{output} cannot be written.", "Give a file in a folder that exists.")
 
 
@@ -75,14 +82,23 @@ def write_text(path: Path, text: str, place: Place) -> None:
 
 
 def write_bytes(path: Path, content: bytes, place: Place) -> None:
+    with replacing(path, place) as file:
+        file.write(content)
+
+
+@contextmanager
+def replacing(path: Path, place: Place) -> Iterator[BinaryIO]:
+    """A draft, which takes the place of the file if the block ends well."""
     draft = path.parent / f".{path.name}.{os.getpid()}.part"
     try:
         try:
-            draft.write_bytes(content)
+            with draft.open("wb") as file:
+                yield file
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
+    except TimeoutError:
+        raise
     except OSError as error:
-        raise ScenarioError(
-            place, f"cannot write {path}: {error.strerror}.", "Give a file in a folder that exists."
-        ) from None
+        cause = f"cannot write {path}: {error.strerror}."
+        raise ScenarioError(place, cause, "Give a file in a folder that exists.") from None

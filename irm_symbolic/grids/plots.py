@@ -18,7 +18,7 @@ from irm_symbolic.errors import ScenarioError, quote
 from irm_symbolic.exact.sums import Sum
 from irm_symbolic.grids.axes import Axis, Grid
 from irm_symbolic.grids.boundaries import Boundaries
-from irm_symbolic.report.figures import PLACE, drawing, label, require_picture
+from irm_symbolic.report.figures import PLACE, label, require_picture, save
 
 _LOOKS = {  # The colours differ in lightness too, for print and for colour-blind readers.
     "optimal": ("#8ecae6", "o"),
@@ -50,14 +50,16 @@ def draw(path: Path, title: str, grid: Grid, rows: Iterable[tuple[str, str]], bo
     codes = {verdict: code for code, verdict in enumerate(_LOOKS)}
     pairs = ((codes[verdict], float(gap or math.nan)) for verdict, gap in rows)
     table = np.fromiter(pairs, [("verdict", np.uint8), ("gap", float)], grid.size)
-    with drawing(path) as figure:
-        axes = figure.subplots()
+
+    def on(axes: Axes) -> None:
         axes.set(title=fill(label(title, 110), 55), xlabel=label(grid.moving[0].name))
         if len(grid.moving) == 1:
             handles = _curve(axes, grid.moving[0], table["verdict"], table["gap"])
         else:
             handles = _phases(axes, grid.moving, table["verdict"])
-        figure.legend(handles=[*handles, *_lines(axes, boundaries)], loc="outside right center", frameon=False)
+        axes.figure.legend(handles=[*handles, *_lines(axes, boundaries)], loc="outside right center", frameon=False)
+
+    save(path, on)
 
 
 def _curve(axes: Axes, axis: Axis, verdicts: NDArray[Any], gaps: NDArray[Any]) -> list[Any]:

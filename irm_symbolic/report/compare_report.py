@@ -11,7 +11,7 @@ from irm_symbolic.exact.sums import Sum
 from irm_symbolic.objectives.results import Comparison, Row
 from irm_symbolic.report import phrases
 from irm_symbolic.report.compare_phrases import Cells, remarks
-from irm_symbolic.report.layout import Block, Cell, labelled, table, text
+from irm_symbolic.report.layout import Block, Cell, Numeral, labelled, table, text
 from irm_symbolic.report.numbers import compact, in_full, rounded
 
 _FIRST_DOMAINS, _LATER_DOMAINS, _DOMAINS = 3, 7, 24
@@ -61,7 +61,7 @@ def _tables(comparison: Comparison, cells: Cells, sections: Sequence[Mapping[str
         status = "" if row.status == "exact" else row.status
         if not row.optima:
             return [_heading(name), status]
-        worst = compact(row.optima[0].grade.worst.value)
+        worst = _number(row.optima[0].grade.worst.value)
         return [(*_heading(name), status), cells.predictor(row), *_in_domains(row, first), worst, _number(row.gap)]
 
     lines = ([line(name, row) for name, row in part.items()] for part in sections)
@@ -79,13 +79,15 @@ def _heading(name: str) -> tuple[str, ...]:
     return method, bracket + setting
 
 
-def _number(value: Real | None) -> str:
-    return "" if value is None else compact(value)
+def _number(value: Real | None, after: str = "") -> Cell:
+    return "" if value is None else Numeral(compact(value), value, after=after)
 
 
 def _in_domains(row: Row, domains: Sequence[str]) -> list[Cell]:
     first = row.optima[0]
-    return [(compact(first.grade.risks[d]), _percent(first.accuracy[d]) if first.accuracy else "") for d in domains]
+    return [
+        _number(first.grade.risks[d], f"\n{_percent(first.accuracy[d])}" if first.accuracy else "") for d in domains
+    ]
 
 
 def _percent(share: Real) -> str:

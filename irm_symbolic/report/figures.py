@@ -2,11 +2,12 @@
 
 import io
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import matplotlib.style
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from irm_symbolic.errors import Place, ScenarioError, printable, quote, shorten
@@ -22,14 +23,23 @@ def require_picture(path: Path) -> None:
         raise ScenarioError(PLACE, f"{quote(path.name)} is not PNG, SVG or PDF.", "End its name in .png, .svg or .pdf.")
 
 
-@contextmanager
-def drawing(path: Path) -> Iterator[Figure]:
-    """A figure that is saved when the block ends."""
+def save(path: Path, draw: Callable[[Axes], None]) -> None:
     kind = path.suffix[1:].lower()
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings(action="ignore"):
-        yield (figure := Figure(figsize=(7.5, 4.8), layout="constrained"))
-        figure.savefig(picture := io.BytesIO(), format=kind, metadata=_UNDATED[kind])
-    write_bytes(path, picture.getvalue(), PLACE)
+    write_bytes(path, _picture(draw, kind, (7.5, 4.8), _UNDATED[kind]), PLACE)
+
+
+def inline_svg(draw: Callable[[Axes], None]) -> str:
+    """Its text stays text."""
+    blank = dict.fromkeys(("Date", "Creator", "Format", "Type"))
+    svg = _picture(draw, "svg", (7.5, 3.4), blank, {"svg.fonttype": "none"}).decode()
+    return svg[svg.index("<svg") :]
+
+
+def _picture(draw: Callable[[Axes], None], kind: str, size: tuple[float, float], metadata: Any, *styles: Any) -> bytes:
+    with matplotlib.style.context(["default", _STYLE, *styles]), warnings.catch_warnings(action="ignore"):
+        draw((figure := Figure(figsize=size, layout="constrained")).subplots())
+        figure.savefig(picture := io.BytesIO(), format=kind, metadata=metadata)
+    return picture.getvalue()
 
 
 def label(text: str, width: int = 50) -> str:

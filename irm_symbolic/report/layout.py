@@ -10,9 +10,20 @@ from rich.table import Table
 from rich.text import Text
 
 from irm_symbolic.errors import printable
+from irm_symbolic.exact.reals import Real
 
 Block: TypeAlias = RenderableType
-Cell: TypeAlias = str | tuple[str, ...]
+
+
+class Numeral(Text):
+    """A number as a terminal shows it. A page typesets its `value` instead, with or without its decimal `beside`."""
+
+    def __init__(self, shown: str, value: Real, beside: bool = False, after: str = "") -> None:
+        super().__init__(printable(shown) + after, overflow="fold")
+        self.value, self.beside, self.after = value, beside, after
+
+
+Cell: TypeAlias = str | tuple[str, ...] | Numeral
 """One line of a table's cell, or several."""
 WIDTH = 100
 
@@ -43,6 +54,8 @@ def table(header: Sequence[Cell], sections: Iterable[Iterable[Sequence[Cell]]]) 
 
 
 def _lines(cell: Cell) -> Text:
+    if isinstance(cell, Numeral):
+        return cell
     return text(cell) if isinstance(cell, str) else Text("\n", overflow="fold").join(map(text, filter(None, cell)))
 
 

@@ -15,7 +15,7 @@ from matplotlib.lines import Line2D
 from irm_symbolic.exact.sums import Sum
 from irm_symbolic.model.findings import Grade
 from irm_symbolic.objectives.results import Comparison, Row
-from irm_symbolic.report.figures import drawing, label
+from irm_symbolic.report.figures import label, save
 
 _TESTS = 4
 _TEST_LOOKS = (("#009e73", "--", "D"), ("#cc79a7", "-.", "v"), ("#e69f00", ":", "P"), ("#56b4e9", "--", "X"))
@@ -23,29 +23,31 @@ _TOP = 0.975
 
 
 def draw_path(path: Path, comparison: Comparison) -> None:
+    save(path, lambda axes: draw_on(axes, comparison))
+
+
+def draw_on(axes: Axes, comparison: Comparison) -> None:
     """λ is on a log scale. ERM, at 0, and the constraint, at ∞, stand apart on either side."""
     decades = [math.log10(float(Sum(weight))) for weight in comparison.path if weight]
     low, high = math.floor(min(decades, default=0)), math.ceil(max(decades, default=0))
     margin, rows = max(high - low, 2) / 8, list(comparison.path.values())
     inner = iter(decades)
     xs = np.array([high + margin if w is None else next(inner) if w else low - margin for w in comparison.path])
-    with drawing(path) as figure:
-        axes = figure.subplots()
-        handles = [_series(axes, xs, (low <= xs) & (xs <= high), rows, *series) for series in _risks(comparison)]
-        if comparison.minimum is not None and math.isfinite(least := float(comparison.minimum)):
-            handles.append(axes.axhline(least, color="grey", linestyle=":", label="least o.o.d. risk"))
-        if any(row.status == "numerical" for row in rows):
-            handles.append(Line2D([], [], c="black", marker="o", mfc="white", ls="", label="hollow: numerical only"))
-        if any(row.optima and math.isinf(float(row.optima[0].grade.worst.value)) for row in rows):
-            handles.append(Line2D([], [], c="black", marker="^", ls="", label="along the top: infinite"))
-        powers = range(low, high + 1, 1 + (high - low) // (9 if high - low < 10 else 6))
-        axes.set_xticks(
-            [low - margin, *powers, high + margin],
-            ["0", *(f"{10.0**k:g}" if abs(k) < 4 else f"1e{k}" for k in powers), "∞"],
-        )
-        axes.set(title=fill(label(comparison.scenario.title, 110), 55), xlabel="λ in IRMv1")
-        axes.set(ylabel=f"{comparison.loss} risk", ymargin=0.08)
-        figure.legend(handles=handles, loc="outside right center", frameon=False)
+    handles = [_series(axes, xs, (low <= xs) & (xs <= high), rows, *series) for series in _risks(comparison)]
+    if comparison.minimum is not None and math.isfinite(least := float(comparison.minimum)):
+        handles.append(axes.axhline(least, color="grey", linestyle=":", label="least o.o.d. risk"))
+    if any(row.status == "numerical" for row in rows):
+        handles.append(Line2D([], [], c="black", marker="o", mfc="white", ls="", label="hollow: numerical only"))
+    if any(row.optima and math.isinf(float(row.optima[0].grade.worst.value)) for row in rows):
+        handles.append(Line2D([], [], c="black", marker="^", ls="", label="along the top: infinite"))
+    powers = range(low, high + 1, 1 + (high - low) // (9 if high - low < 10 else 6))
+    axes.set_xticks(
+        [low - margin, *powers, high + margin],
+        ["0", *(f"{10.0**k:g}" if abs(k) < 4 else f"1e{k}" for k in powers), "∞"],
+    )
+    axes.set(title=fill(label(comparison.scenario.title, 110), 55), xlabel="λ in IRMv1")
+    axes.set(ylabel=f"{comparison.loss} risk", ymargin=0.08)
+    axes.figure.legend(handles=handles, loc="outside right center", frameon=False)
 
 
 def _risks(comparison: Comparison) -> Iterator[tuple[str, tuple[str, str, str], Callable[[Grade], float]]]:

@@ -47,7 +47,7 @@ def outcome_tree(outcome: Outcome) -> Tree:
         "values": {
             name: quantity(x) if isinstance(x, Real) else None if isinstance(x, Gap) else x for name, x in values
         },
-        "why": list(_why(example)) if example else [],
+        "why": list(reasons(example)) if example else [],
         "check": example and check_tree(example.analysis),
     }
 
@@ -81,7 +81,7 @@ def _within_tree(scope: Within) -> Tree:
     }
 
 
-def _why(example: Example) -> Iterator[str]:
+def reasons(example: Example) -> Iterator[str]:
     def said(value: Any) -> str:
         return (
             in_full(value) if isinstance(value, Real) else value.value if isinstance(value, Gap) else str(value).lower()
@@ -102,7 +102,12 @@ def _why(example: Example) -> Iterator[str]:
 
 
 def outcome_report(outcome: Outcome, width: int, colour: bool) -> str:
-    example, scope = outcome.example, outcome.scope
+    why: list[Block] = ["", text(" ".join(reasons(outcome.example)))] if outcome.example else []
+    return _with_file(rendered([*outcome_blocks(outcome), *why], width, colour), outcome.example)
+
+
+def outcome_blocks(outcome: Outcome) -> list[Block]:
+    scope = outcome.scope
     is_proved = isinstance(scope, Within) and outcome.is_decided and not scope.valueless
     word = "refuted" if outcome.found else "proved" if is_proved else "none found"
     blocks: list[Block] = [
@@ -111,9 +116,7 @@ def outcome_report(outcome: Outcome, width: int, colour: bool) -> str:
     blocks += _hunt_lines(outcome, scope) if isinstance(scope, Hunted) else _within_lines(outcome, scope)
     if outcome.stopped:
         blocks.append(text(f"{_STOPS[outcome.stopped]}, so this is only what was known by then."))
-    if example:
-        blocks += ["", text(" ".join(_why(example)))]
-    return _with_file(rendered(blocks, width, colour), example)
+    return blocks
 
 
 def _headline(word: str, colour: str, sentence: str) -> Text:

@@ -1,0 +1,32 @@
+"""`build` and `dump`: a scenario from Python objects, and back to YAML."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from irm_symbolic.api.checking import validated
+from irm_symbolic.errors import Place
+from irm_symbolic.formats.documents import as_entries
+from irm_symbolic.formats.objects import node_of
+from irm_symbolic.formats.scenarios import scenario_of
+from irm_symbolic.formats.writing import moved_to, scenario_text, write_text
+from irm_symbolic.model.scenario import Scenario
+
+
+def build(document: Mapping[str, Any] | None = None, /, **keys: Any) -> Scenario:
+    """A scenario from the keys of the format, as a dictionary or as keyword arguments.
+
+    A number can be an int, a `Fraction`, a float that stands for its decimal, or sympy's. An expression or a name can
+    be sympy's too, and a range a pair of closed ends or a `sympy.Interval`. Files are found from the current folder.
+    """
+    merged = {**document, **keys} if isinstance(document, Mapping) else keys if document is None else document
+    return validated(scenario_of(as_entries(node_of(merged), "a scenario"), Path("scenario"), {}))
+
+
+def dump(scenario: Scenario, file: str | PathLike[str] | None = None) -> str:
+    """The scenario as YAML, with any overrides and without comments. If a file is given, it is written there too."""
+    text = scenario_text(moved_to(Path(file).parent if file else Path(), scenario.written, scenario.path))
+    if file:
+        write_text(Path(file), text, Place("dump"))
+    return text

@@ -1,0 +1,31 @@
+"""`--html` and `--latex`."""
+
+import argparse
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from irm_symbolic.api.showing import Published
+from irm_symbolic.errors import Place, ScenarioError
+from irm_symbolic.formats.writing import require_writable, write_text
+from irm_symbolic.model.scenario import Scenario
+
+_OUTPUTS = ("html", "latex", "certificate", "plot", "out")
+_GRACE = 1
+
+
+def publisher(arguments: argparse.Namespace, scenario: Scenario | None) -> Callable[[Published], None]:
+    """Check every output file before the work starts. The pages get the time that the work leaves."""
+    deadline, taken = time.monotonic() + arguments.timeout, dict[Path, str]()
+    for option in _OUTPUTS:
+        if path := getattr(arguments, option, None):
+            require_writable(path, scenario, f"--{option}")
+            if (other := taken.setdefault(path.resolve(), option)) != option:
+                raise ScenarioError(Place(f"--{option}"), f"{path} is also given for --{other}.", "Name another file.")
+
+    def publish(result: Published) -> None:
+        for option, page in (("html", result.html), ("latex", result.latex)):
+            if path := getattr(arguments, option):
+                write_text(path, page(max(deadline - time.monotonic(), _GRACE)), Place(f"--{option}"))
+
+    return publish

@@ -1,0 +1,52 @@
+"""Python objects as a scenario would write them: numbers of any kind, sympy's expressions and intervals, and arrays."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from irm_symbolic import limits
+from irm_symbolic.errors import Place
+from irm_symbolic.formats.documents import Entries, Items, Node, Text
+
+
+def node_of(value: Any, path: tuple[str, ...] = ()) -> Node:
+    """The place of each part is its path of keys."""
+    place = Place(f"<{'.'.join(path) or 'scenario'}>")
+    limits.enforce(len(path), limits.YAML_NESTING, place, "this is nested {} deep", "It may contain itself.")
+    if isinstance(value, Mapping):
+        keys = {", ".join(map(str, key)) if isinstance(key, tuple) else str(key): item for key, item in value.items()}
+        entries = {key: node_of(item, (*path, key)) for key, item in keys.items()}
+        return Entries(entries, {key: node.place for key, node in entries.items()}, place)
+    if isinstance(value, Iterable) and not isinstance(value, str) and not _is_sympy(value):
+        items = sorted(value, key=str) if isinstance(value, set | frozenset) else value
+        return Items(tuple(node_of(item, (*path, str(k))) for k, item in enumerate(items)), place)
+    is_truth = isinstance(value, bool) and path[:1] == ("expect",)
+    return Text(
+        ""
+        if value is None
+        else _of_sympy(value)
+        if _is_sympy(value)
+        else str(value).lower()
+        if is_truth
+        else str(value),
+        place,
+    )
+
+
+def _is_sympy(value: object) -> bool:
+    return type(value).__module__.startswith("sympy.")
+
+
+def _of_sympy(value: Any) -> str:
+    import sympy
+
+    if isinstance(value, sympy.Interval):
+        ends = ", ".join(map(_of_sympy, (value.start, value.end)))
+        return f"{'(' if value.left_open else '['}{ends}{')' if value.right_open else ']'}"
+    if value in (sympy.oo, -sympy.oo):
+        return str(value).replace("oo", "inf")
+    if isinstance(value, sympy.Symbol) or not isinstance(value, sympy.Expr):
+        return str(value)
+    value = value.xreplace({s: sympy.Symbol(f"`{s}`") for s in value.free_symbols if not s.name.isidentifier()})
+    for function in (sympy.Abs, sympy.Min, sympy.Max, sympy.Mod):
+        value = value.replace(function, sympy.Function(function.__name__.lower()))
+    return str(value)

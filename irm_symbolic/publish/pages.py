@@ -1,0 +1,110 @@
+"""The page of each command: its report with the numbers typeset, and then the exhibits."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from irm_symbolic.analysis.problem import problem_for
+from irm_symbolic.analysis.results import Analysis
+from irm_symbolic.errors import shorten, some
+from irm_symbolic.exact.reals import Real
+from irm_symbolic.lemmas.results import Verification
+from irm_symbolic.model.scenario import Scenario
+from irm_symbolic.model.tabulation import family_of
+from irm_symbolic.model.variables import label
+from irm_symbolic.objectives.results import Comparison
+from irm_symbolic.publish import plots
+from irm_symbolic.publish.exhibits import exhibits_of
+from irm_symbolic.publish.parts import Heading, Line, Listing, Number, Page, Paragraph, Part, Table, parts_of
+from irm_symbolic.report import phrases
+from irm_symbolic.report.case_report import case_report
+from irm_symbolic.report.check_report import check_report, footnotes
+from irm_symbolic.report.compare_report import compare_report
+from irm_symbolic.report.expectations import Outcome as Expectation
+from irm_symbolic.report.verify_report import verify_report
+from irm_symbolic.search.reports import outcome_blocks, reasons
+from irm_symbolic.search.results import Example, Outcome
+from irm_symbolic.symbols.traces import Field, ratio
+from irm_symbolic.symbols.values import as_real
+
+_JOINT_ENTRIES = 64
+
+
+def check_page(analysis: Analysis, expectations: Sequence[Expectation], has_plots: bool) -> Page:
+    scenario = analysis.scenario
+    blocks = [*(case_report if analysis.cases else check_report)(analysis), *footnotes(analysis, expectations)]
+    return _page(scenario, [*parts_of(blocks), *exhibits_of(scenario, analysis, has_plots)])
+
+
+def compare_page(comparison: Comparison, expectations: Sequence[Expectation], has_plots: bool) -> Page:
+    parts = list(parts_of([*compare_report(comparison), *footnotes(comparison, expectations)]))
+    parts += [plots.path_plot(comparison)] if comparison.path and has_plots else []
+    return _page(comparison.scenario, [*parts, *exhibits_of(comparison.scenario, None, has_plots)])
+
+
+def verify_page(result: Verification, has_plots: bool) -> Page:
+    parts = list(parts_of(verify_report(result)))
+    if not isinstance(result.subject, Scenario):
+        return Page("The paper's lemmas and theorems", parts)
+    return _page(result.subject, [*parts, *exhibits_of(result.subject, None, has_plots)])
+
+
+def counterexample_page(outcome: Outcome, has_plots: bool) -> Page:
+    parts, example = list(parts_of(outcome_blocks(outcome))), outcome.example
+    if example is None:
+        return Page(f"A search against: {outcome.claim.text}", parts)
+    parts += [*_proposition(outcome, example), Heading("What check finds"), *parts_of(check_report(example.analysis))]
+    parts += [
+        *exhibits_of(example.scenario, example.analysis, has_plots),
+        Heading("The scenario"),
+        Listing(example.text()),
+    ]
+    return Page(f"A counterexample to: {outcome.claim.text}", parts)
+
+
+def _page(scenario: Scenario, parts: Sequence[Part]) -> Page:
+    source = [Paragraph([f"Source: {scenario.source}"], "note")] if scenario.source else []
+    return Page(scenario.title, [*parts, *source])
+
+
+def _proposition(outcome: Outcome, example: Example) -> Iterator[Part]:
+    analysis, scenario = example.analysis, example.scenario
+    joints = _joints(scenario)
+    line: list[Any] = [
+        f"Let the training domains be {some(d.name for d in scenario.train)}, with the "
+        f"{'distributions' if joints else 'equations'} below, and let E be {phrases.domain_set(scenario)}. Take "
+        f"{analysis.loss} loss, {phrases.notion(scenario)}, and the candidates {phrases.candidate_class(scenario)}. "
+        f"Then “{outcome.claim.text}” is false"
+    ]
+    for position, (name, value) in enumerate(_numbers(example).items()):
+        line += [f"{'; ' if position else ': '}{name} is ", Number(value, beside=True)]
+    yield from (Paragraph([*line, "."], "proposition"), joints or Listing(example.text().partition("\nexpect:")[0]))
+    yield Paragraph([" ".join(reasons(example))], "proof")
+
+
+def _numbers(example: Example) -> Mapping[str, Real]:
+    analysis, numbers = example.analysis, dict[str, Real]()
+    if analysis.bilevel:
+        numbers["the o.o.d. risk of the worst bi-level solution"] = analysis.bilevel.grade.worst.value
+    if analysis.minimum:
+        numbers["the least o.o.d. risk"] = analysis.minimum.risk
+    said = ("bilevel.ood_risk", "ood.risk")
+    return numbers | {name: x for name, x in example.values.items() if isinstance(x, Real) and name not in said}
+
+
+def _joints(scenario: Scenario) -> Table | None:
+    """The chance of each point that some listed domain reaches, if they are few and no box needs the equations."""
+    if scenario.kind != "finite" or (family := family_of(scenario)).parametric:
+        return None
+    tables, scope = problem_for(scenario, Field()).tables(), family.observed + family.target
+    points = np.flatnonzero(np.any([joint.mass != 0 for joint in tables], axis=0))
+    header: list[Line] = [
+        [shorten(", ".join(v.name for v in scope), 60)],
+        *([shorten(d.name, 20)] for d in scenario.listed),
+    ]
+    rows: list[list[Line]] = [
+        [[label(scope, k)], *([Number(as_real(ratio(j.mass.flat[k], j.denominator)))] for j in tables)]
+        for k in points[: _JOINT_ENTRIES + 1].tolist()
+    ]
+    return Table(header, [rows]) if len(rows) <= _JOINT_ENTRIES else None

@@ -1,0 +1,139 @@
+"""What a page is made of. Every string in it is plain text, which each format escapes for itself."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, groupby
+from typing import Literal, TypeAlias
+
+import rich.table
+from rich.text import Text
+
+from irm_symbolic.exact.reals import Real
+from irm_symbolic.report.layout import Block, Numeral
+
+Look: TypeAlias = Literal["plain", "strong", "dashed", "faint", "source"]
+_TONES = ("green", "red", "yellow")
+
+
+@dataclass(frozen=True)
+class Number:
+    """It is typeset if its formula is short, and is otherwise a decimal. It can have its decimal `beside` it."""
+
+    value: Real
+    beside: bool = False
+
+
+@dataclass(frozen=True)
+class Word:
+    """Strong text, which may have the tone of a verdict."""
+
+    text: str
+    tone: str | None = None
+
+
+Line: TypeAlias = Sequence[str | Number | Word]
+"""A newline in it starts another line of the same cell."""
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    line: Line
+    role: Literal["body", "verdict", "note", "proposition", "proof"] = "body"
+
+
+@dataclass(frozen=True)
+class Table:
+    """Without a header, it is a list of labels and what is said of them."""
+
+    header: Sequence[Line]
+    sections: Sequence[Sequence[Sequence[Line]]]
+
+
+@dataclass(frozen=True)
+class Listing:
+    text: str
+
+
+@dataclass(frozen=True)
+class Node:
+    """The position is that of its centre. Lengths are in pixels, with y downwards."""
+
+    label: str
+    look: Look
+    x: float
+    y: float
+    width: float
+
+
+@dataclass(frozen=True)
+class Edge:
+    """It bends through a control point."""
+
+    start: int
+    end: int
+    is_dashed: bool
+    control: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Diagram:
+    nodes: Sequence[Node]
+    edges: Sequence[Edge]
+    has_arrows: bool
+    caption: str
+
+
+@dataclass(frozen=True)
+class Plot:
+    """Only HTML has these."""
+
+    svg: str
+    caption: str
+
+
+Part: TypeAlias = Heading | Paragraph | Table | Listing | Diagram | Plot
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    parts: Sequence[Part]
+
+
+def parts_of(blocks: Iterable[Block]) -> Iterator[Part]:
+    """A report for the terminal, in the same words. A bold line after a blank one is a heading."""
+    previous: Block = " "
+    for block in blocks:
+        if isinstance(block, rich.table.Table):
+            yield _table(block)
+        elif isinstance(block, Text) and previous == "" and "bold" in str(block.style or block.spans):
+            yield Heading(block.plain.lstrip("━ "))
+        elif isinstance(block, Text):
+            is_bold = "bold" in str(block.style or block.spans)
+            yield Paragraph(_line(block), "verdict" if is_bold else "note" if block.style == "dim" else "body")
+        previous = block
+
+
+def _table(table: rich.table.Table) -> Table:
+    rows = [list(map(_line, row)) for row in zip(*(column.cells for column in table.columns), strict=True)]
+    numbers = accumulate((row.end_section for row in table.rows), initial=0)
+    sections = [
+        [row for row, _ in group] for _, group in groupby(zip(rows, numbers, strict=False), lambda pair: pair[1])
+    ]
+    return Table([_line(column.header) for column in table.columns] if table.show_header else (), sections)
+
+
+def _line(cell: object) -> Line:
+    """Only the opening of a text has a colour."""
+    if isinstance(cell, Numeral):
+        return [Number(cell.value, cell.beside), cell.after]
+    if not isinstance(cell, Text):
+        return [str(cell)]
+    end, style = (cell.spans[0].end, cell.spans[0].style) if cell.spans else (len(cell), cell.style)
+    tone = next((tone for tone in _TONES if tone in str(style)), None)
+    return [Word(cell.plain[:end], tone), cell.plain[end:]] if tone else [cell.plain]
