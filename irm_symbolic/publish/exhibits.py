@@ -80,7 +80,7 @@ def _conditionals(laws: exhibits.Laws, analysis: Analysis) -> Iterator[Part]:
     target = affine_phrases.bracketed(scenario.target)
 
     def chance(law: Mapping[str, Element] | None, label: str) -> Line:
-        return ["undefined"] if law is None else [Number(as_real(law[label]))]
+        return ["undefined"] if law is None else [Number(as_real(law[label]), beside=True)]
 
     lines = [
         [

@@ -8,14 +8,18 @@ from irm_symbolic.exact.sums import Sum
 from irm_symbolic.publish.parts import Number
 from irm_symbolic.report.numbers import beside_decimal, compact, decimal_text
 
-_FORMULA, _FRACTION, _IN_SYMBOLS = 40, 13, 300
+_FORMULA, _FRACTION, _CROWDED, _IN_SYMBOLS = 40, 13, 7, 300
+
+
+def _is_one_formula(text: str | None) -> bool:
+    return text is not None and "Piecewise" not in text
 
 
 def typeset(number: Number) -> tuple[Any | None, str]:
     """Sympy escapes no name, so a formula in any but plain ones stays text."""
     value = number.value
     if isinstance(value, Varying):
-        expression = value.to_sympy() if len(repr(value)) <= _IN_SYMBOLS and value.text() else None
+        expression = value.to_sympy() if len(repr(value)) <= _IN_SYMBOLS and _is_one_formula(value.text()) else None
         is_plain = expression is not None and all(
             re.fullmatch(r"[A-Za-z]+_?[0-9]*", s.name) for s in expression.free_symbols
         )
@@ -24,7 +28,10 @@ def typeset(number: Number) -> tuple[Any | None, str]:
     if isinstance(value, Bounds | Infinity) or (isinstance(value, Sum) and len(value.logs) > 3):
         return None, plain
     text, is_fraction = value.text() or "", isinstance(value, Sum) and value.rational is not None
-    if not 0 < len(text) <= (_FRACTION if is_fraction else _FORMULA) or "CRootOf" in text:
+    if (
+        not 0 < len(text) <= (_FORMULA if not is_fraction else _FRACTION if number.beside else _CROWDED)
+        or "CRootOf" in text
+    ):
         return None, plain
     if text.lstrip("-").isdigit():
         return None, text

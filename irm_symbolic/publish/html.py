@@ -60,9 +60,9 @@ def _piece(piece: str | Number | Word) -> str:
     formula, rest = typeset(piece)
     if formula is None:
         return _text(rest)
-    from sympy import mathml
+    from irm_symbolic.publish.mathml import mathml  # It loads sympy.
 
-    return f"<math>{mathml(formula, printer='presentation')}</math>{_text(rest)}"
+    return mathml(formula) + _text(rest)
 
 
 def _table(table: Table) -> str:

@@ -1,6 +1,7 @@
 """The page of each command: its report with the numbers typeset, and then the exhibits."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -65,14 +66,21 @@ def counterexample_page(outcome: Outcome, has_plots: bool) -> Page:
 
 def _page(scenario: Scenario, parts: Sequence[Part]) -> Page:
     source = [Paragraph([f"Source: {scenario.source}"], "note")] if scenario.source else []
-    return Page(scenario.title, [*parts, *source])
+    return Page(scenario.title, [*(_untitled(part, scenario) for part in parts), *source])
+
+
+def _untitled(part: Part, scenario: Scenario) -> Part:
+    """A page has its title above, so the line on the question does not repeat it."""
+    if isinstance(part, Paragraph) and isinstance(opening := part.line[0], str):
+        return replace(part, line=[opening.removeprefix(f"{shorten(scenario.title, 120)} · "), *part.line[1:]])
+    return part
 
 
 def _proposition(outcome: Outcome, example: Example) -> Iterator[Part]:
     analysis, scenario = example.analysis, example.scenario
     joints = _joints(scenario)
     line: list[Any] = [
-        f"Let the training domains be {some(d.name for d in scenario.train)}, with the "
+        f"Let {_spaces(scenario)}the training domains be {some(d.name for d in scenario.train)}, with the "
         f"{'distributions' if joints else 'equations'} below, and let E be {phrases.domain_set(scenario)}. Take "
         f"{analysis.loss} loss, {phrases.notion(scenario)}, and the candidates {phrases.candidate_class(scenario)}. "
         f"Then “{outcome.claim.text}” is false"
@@ -81,6 +89,13 @@ def _proposition(outcome: Outcome, example: Example) -> Iterator[Part]:
         line += [f"{'; ' if position else ': '}{name} is ", Number(value, beside=True)]
     yield from (Paragraph([*line, "."], "proposition"), joints or Listing(example.text().partition("\nexpect:")[0]))
     yield Paragraph([" ".join(reasons(example))], "proof")
+
+
+def _spaces(scenario: Scenario) -> str:
+    if scenario.kind != "finite":
+        return ""
+    family = family_of(scenario)
+    return "".join(f"{v.name} ∈ {{{some(v.values, 12)}}}, " for v in family.observed + family.target) + "let "
 
 
 def _numbers(example: Example) -> Mapping[str, Real]:

@@ -42,9 +42,7 @@ def domains_plot(grades: Mapping[str, Grade], scenario: Scenario, loss: str) -> 
         )
         _finish(axes, loss)
 
-    return Plot(
-        inline_svg(draw), "The risk in each listed domain, and the worst over E. A triangle at the top is infinite."
-    )
+    return Plot(inline_svg(draw), "The risk in each listed domain, and the worst over E.")
 
 
 def curves_plot(curves: Curves, loss: str) -> Plot:
@@ -66,10 +64,13 @@ def path_plot(comparison: Comparison) -> Plot:
 def _marks(axes: Axes, xs: Any, risks: Any, **look: Any) -> None:
     axes.plot(xs, np.where(risks < _LARGEST, risks, math.nan), ms=5.5, **look)
     if len(top := xs[risks >= _LARGEST]):
-        axes.plot(top, np.full(len(top), 0.96), "^", c=look["c"], transform=axes.get_xaxis_transform())
+        edge = axes.get_xaxis_transform()
+        axes.plot(top, np.full(len(top), 0.97), look["marker"], c=look["c"], mfc="white", transform=edge)
+        axes.text(0, 0.97, "∞ ", ha="right", va="center", transform=axes.transAxes)
 
 
 def _finish(axes: Axes, loss: str) -> None:
-    axes.set(ylabel=f"{loss} risk", ymargin=0.14)
+    axes.set(ylabel=f"{loss} risk", ymargin=0.2)
+    axes.yaxis.get_major_locator().set_params(prune="upper")  # type: ignore[call-arg]
     axes.spines[["top", "right"]].set_visible(False)
     axes.figure.legend(loc="outside right center", frameon=False)

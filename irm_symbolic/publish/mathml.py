@@ -1,0 +1,49 @@
+"""A sympy formula as MathML. Sympy's own printer escapes no name, and can lose the sign of a first term."""
+
+from html import escape
+from typing import Any
+
+import sympy
+
+_MINUS = "<mo>−</mo>"
+
+
+def mathml(formula: Any) -> str:
+    return f"<math>{_printed(formula)}</math>"
+
+
+def _printed(formula: Any) -> str:
+    if formula.is_Add:
+        terms = sorted(formula.as_ordered_terms(), key=lambda term: term.could_extract_minus_sign())
+        signed = (
+            _MINUS + _factor(-t) if t.could_extract_minus_sign() else "<mo>+</mo>" + _printed(t) for t in terms[1:]
+        )
+        return _row(_printed(terms[0]), *signed)
+    if formula.could_extract_minus_sign():
+        return _row(_MINUS, _factor(-formula))
+    above, below = sympy.fraction(formula)
+    if below != 1:
+        return f"<mfrac>{_printed(above)}{_printed(below)}</mfrac>"
+    if formula.is_Mul:
+        return _row('<mo lspace="0.1em" rspace="0.1em">·</mo>'.join(map(_factor, formula.as_ordered_factors())))
+    if formula.is_Pow and formula.exp == sympy.S.Half:
+        return f"<msqrt>{_printed(formula.base)}</msqrt>"
+    if formula.is_Pow:
+        base = _printed(formula.base)
+        return f"<msup>{base if formula.base.is_Symbol else _bracketed(base)}{_printed(formula.exp)}</msup>"
+    if formula.args:
+        arguments = "<mo>,</mo>".join(map(_printed, formula.args))
+        return _row(f"<mi>{escape(type(formula).__name__.lower())}</mi>", _bracketed(arguments))
+    return f"<mn>{formula}</mn>" if formula.is_Integer else f"<mi>{escape(str(formula))}</mi>"
+
+
+def _factor(formula: Any) -> str:
+    return _bracketed(_printed(formula)) if formula.is_Add else _printed(formula)
+
+
+def _bracketed(inside: str) -> str:
+    return _row("<mo>(</mo>", inside, "<mo>)</mo>")
+
+
+def _row(*parts: str) -> str:
+    return f"<mrow>{''.join(parts)}</mrow>"
