@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark conditions
+.PHONY: demo test lint benchmark conditions figure
 
 demo: .venv/base.installed
 	$(BIN)/python cli.py check scenarios/colored-mnist.yaml
@@ -21,6 +21,9 @@ benchmark: .venv/benchmark.installed
 
 conditions: .venv/base.installed
 	$(BIN)/python docs/conditions.py
+
+figure: .venv/base.installed
+	$(BIN)/python cli.py compare scenarios/kamath-two-bits.yaml --methods irm --plot docs/path.png
 
 .venv/base.installed: pyproject.toml
 	$(PYTHON) -m venv .venv

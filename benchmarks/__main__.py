@@ -3,7 +3,7 @@
 import sys
 from importlib import import_module
 
-GROUPS = ("startup", "comparisons", "symbolic", "counterexamples", "sizes", "hard", "sweeps")
+GROUPS = ("startup", "comparisons", "symbolic", "counterexamples", "sizes", "hard", "sweeps", "tables")
 
 if __name__ == "__main__":
     if not set(sys.argv[1:]) <= set(GROUPS):

@@ -25,7 +25,8 @@ SCHEMA = json.loads(files("irm_symbolic.formats").joinpath("scenario.schema.json
 def test_the_examples_are_listed_and_copied_and_an_edited_one_is_kept(run, tmp_path):
     names = sorted(path.stem for path in ROOT.glob("scenarios/*.yaml"))
     assert list(json.loads(run("examples", "--json")[1])["examples"]) == names
-    assert run("examples", "--to", folder := tmp_path / "new/here")[0] == run("examples", "--to", folder)[0] == 0
+    folder = tmp_path / "new/here"
+    assert run("examples", "--to", folder)[0] == run("examples", "--to", folder)[0] == 0
     assert run("check", folder / "sampled-two-bits.yaml")[0] == 0 and (folder / "scenario.schema.json").exists()
     (folder / "template.yaml").write_text("mine")
     assert run("examples", "template", "--to", folder)[0] == 2 and (folder / "template.yaml").read_text() == "mine"
@@ -108,6 +109,7 @@ def test_a_scenario_from_python_objects_is_that_of_its_file(tmp_path):
 def test_a_fault_in_python_objects_is_placed_by_its_keys():
     with pytest.raises(irm_symbolic.ScenarioError, match=r"<model\.Y>.*3/2"):
         irm_symbolic.build(target="Y", model={"Y": "bernoulli(3/2)"}, train={"a": {}})
-    (loop := {})["model"] = loop
+    loop = {}
+    loop["model"] = loop
     with pytest.raises(irm_symbolic.ScenarioError, match="contain itself"):
         irm_symbolic.build(loop)

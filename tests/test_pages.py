@@ -154,7 +154,8 @@ def test_results_show_themselves_in_a_notebook():
 
 def test_a_page_is_written_without_time_and_never_over_an_input(run, write, tmp_path):
     path = write((SCENARIOS / "two-bit.yaml").read_text("utf-8"))
-    assert run("check", path, "--timeout", 0, "--html", page := tmp_path / "page.html")[0] == 3
+    page = tmp_path / "page.html"
+    assert run("check", path, "--timeout", 0, "--html", page)[0] == 3
     assert "undecided" in page.read_text("utf-8")
     for arguments in (("--html", path), ("--html", page, "--latex", page), ("--latex", tmp_path / "no/page.tex")):
         assert run("check", path, *arguments)[:2] == (2, "")

@@ -48,11 +48,12 @@ def test_the_readme_shows_the_report_of_its_example(write, run):
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/commands.md"])
-def test_the_python_in_the_manual_runs(page, monkeypatch):
-    monkeypatch.chdir(ROOT)
-    names = {}
-    exec(blocks(page, "python")[0], names)
-    assert names["result"].verdict == "optimal"
+def test_the_python_in_the_manual_runs(page, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    irm_symbolic.examples(to="scenarios")
+    for block, verdict in zip(blocks(page, "python"), ("optimal", "depends"), strict=False):
+        exec(block, names := {})
+        assert names["result"].verdict == verdict
 
 
 def test_the_objective_in_the_manual_runs(monkeypatch):

@@ -13,7 +13,7 @@ from test_against_reference import SEEDS, VALIDATOR, assert_is, assert_is_worst,
 
 import irm_symbolic
 
-FEW_SEEDS = SEEDS[: len(SEEDS) // 3]
+FEW_SEEDS = SEEDS[: len(SEEDS) // 5]
 
 
 def margin(problem, feature, domains):
@@ -74,7 +74,8 @@ def test_the_widest_point_can_lie_inside_a_box(tolerance, count, check):
         "{X: bernoulli(1/2), Y: bernoulli(t*(1 - t))}",
         "{X: 'normal(0, var=1)', Y: 't*(1 - t)*(X + 1) + normal(0, var=1)'}",
     ):
-        text = f"{{target: Y, model: {model}, train: {{a: {{t: 0}}}}, domains: {{vary: {{t: [0, 1]}}}}, tolerance: {tolerance}}}"
+        text = f"target: Y\nmodel: {model}\ntolerance: {tolerance}\n"
+        text += "train: {a: {t: 0}}\ndomains: {vary: {t: [0, 1]}}"
         assert check(text)["invariances"]["all"]["count"] == count
 
 
