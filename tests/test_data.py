@@ -53,6 +53,7 @@ SAVED = {
     "another case": lambda text: text.replace("site,Dose,Cured,count", "SITE,Dose,cured,Count"),
     "other spellings of numbers": lambda text: text.replace("h,1,no,10", "h,1.0,no,1e1").replace(",30", ",30.0"),
     "split and shuffled rows": lambda text: text.replace("north,0.5,no,30\n", "") + "north,0.5,no,15\n" * 2,
+    "wide digits": lambda text: text.replace("0.5,no,30", "０．５,no,３０"),
     "two files joined": lambda text: text.replace("south,0.5,no", "site,Dose,Cured,count\nsouth,0.5,no"),
 }
 
@@ -114,6 +115,8 @@ def test_a_row_for_each_observation_is_the_same_as_counts(counted):
         ("north,1,no,10", "north,1,no,10,5", "t.csv:4: this row has 5 cells"),
         ("south,1,yes,40\n", "south,1,yes,40\nSource: a survey", "t.csv:10: this row has 1 cells"),
         ("north,1,no", "North,1,no", 'both the domain "north" and "North"'),
+        ("north,1,no", "north.,1,no", 'both the domain "north" and "north."'),
+        ("north,1,no", "north,#DIV/0!,no", "missing: drop"),
         ("south", "east", 'no observation in the domain "south"'),
         ("Cured", "Cures", 'Did you mean "Cures"'),
         ("Dose", "Cured", '2 columns are called "Cured"'),
@@ -146,7 +149,8 @@ def test_whatever_is_left_out_or_doubtful_is_noted(counted):
     dropped, kept = (counted(table, SCENARIO.replace("count}", f"count, missing: {how}}}")) for how in ("drop", "keep"))
     assert dropped["margins"] == counted()["margins"] and [note[0] for note in dropped["notes"]] == ["7", "3"]
     assert Fraction(margins(kept)["∅"]["margin"]["exact"]) == Fraction(3, 4) - Fraction(40, 87)
-    assert "only in case" in counted(TABLE.replace("1,yes,40", "1,Yes,40"))["notes"][0]
+    assert "nearly alike" in counted(TABLE.replace("1,yes,40", "1,Yes.,40"))["notes"][0]
+    assert "if it is a total" in counted(TABLE + "north,1,Sum,40\n")["notes"][0]
 
 
 def test_a_column_of_identifiers_is_refused_at_its_limit_unless_unobserved(counted, monkeypatch):

@@ -10,7 +10,9 @@ from irm_symbolic.errors import printable, quote
 from irm_symbolic.model.operations import MeaninglessError
 from irm_symbolic.model.variables import Value, as_number
 
-MISSING = frozenset(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "<NA>"])
+_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
+MISSING = frozenset(["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "<NA>", *_ERRORS])
+_NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 _ACTIVE = ("=", "+", "-", "@")
 _DECIMAL_COMMA = re.compile(r"[-+−]?[0-9]+,[0-9]+")
 _GROUPED = re.compile(r"[-+−]?[1-9][0-9]{0,2}([,.][0-9]{3})+")
@@ -42,6 +44,11 @@ def tidy(cell: str) -> str:
     return unicodedata.normalize("NFC", cell.strip())
 
 
+def gist(label: str) -> str:
+    """What is left without case, width, invisible letters and stray stops. Two labels that share it may be one."""
+    return "".join(filter(str.isprintable, label.translate(_NARROW).casefold())).rstrip(".,;: ")
+
+
 def label_of(text: str) -> str:
     return text[1:] if text.startswith("'") and _is_guarded(text) else text
 
@@ -49,7 +56,9 @@ def label_of(text: str) -> str:
 def values_of(labels: Collection[str]) -> dict[str, Value]:
     """Those of one column. They are numbers if all are, with a decimal point or a decimal comma."""
     commas = [label for label in labels if _DECIMAL_COMMA.fullmatch(label)]
-    numbers = {label: as_number(label.replace(",", ".") if label in commas else label) for label in labels}
+    numbers = {
+        label: as_number(label.replace(",", ".") if label in commas else label.translate(_NARROW)) for label in labels
+    }
     if None in numbers.values():
         return {label: label for label in labels}
     if commas and (all(map(_GROUPED.fullmatch, commas)) or any("." in label for label in labels)):
@@ -59,7 +68,7 @@ def values_of(labels: Collection[str]) -> dict[str, Value]:
 
 
 def count_of(cell: str) -> int:
-    text = tidy(cell)
+    text = tidy(cell).translate(_NARROW)
     if _GROUPED.fullmatch(text):
         cause = f"the count {quote(text)} may have a decimal sign, or a separator for thousands"
         raise MeaninglessError(cause, "Write counts as plain digits.")

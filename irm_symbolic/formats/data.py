@@ -10,7 +10,7 @@ from pathlib import Path
 from irm_symbolic import limits
 from irm_symbolic.errors import Place, ScenarioError, nearest, quote, some
 from irm_symbolic.formats import sheets
-from irm_symbolic.formats.cells import MISSING, count_of, label_of, tidy, values_of
+from irm_symbolic.formats.cells import MISSING, count_of, gist, label_of, tidy, values_of
 from irm_symbolic.formats.documents import Entries, Text, as_choice, as_entries, as_text, as_texts, plain
 from irm_symbolic.formats.sheets import Sheet
 from irm_symbolic.model.evaluation import located
@@ -18,6 +18,7 @@ from irm_symbolic.model.scenario import Counts
 from irm_symbolic.model.variables import Variable, identity
 
 _COUNTS = ("count", "counts", "freq", "frequency", "n")
+_TOTALS = ("total", "grand total", "sum", "all")
 _NAMING = ("domains", "features", "predictors")
 _KEPT = "(missing)"
 _Key = tuple[str, ...]
@@ -166,7 +167,7 @@ class _Reader:
 
     def _require_all(self, domains: Sequence[Text], tallies: Mapping[str, Counter[_Key]], others: Counter[str]) -> None:
         for domain in domains:
-            alike = next((other for other in others if other.casefold() == domain.text.casefold()), None)
+            alike = next((other for other in others if gist(other) == gist(domain.text)), None)
             if not tallies[domain.text].total():
                 cause = f"{self.sheet.source} has no observation in the domain {quote(domain.text)}."
                 raise ScenarioError(
@@ -180,9 +181,11 @@ class _Reader:
 def _near_misses(variable: Variable) -> Iterator[str]:
     labels, first = [value for value in variable.values if isinstance(value, str)], dict[str, str]()
     for label in labels:
-        if first.setdefault(label.casefold(), label) != label:
-            pair = f"{quote(first[label.casefold()])} and {quote(label)}"
-            yield f"In the column {quote(variable.name)}, {pair} differ only in case, and count as two values."
+        if first.setdefault(gist(label), label) != label:
+            pair = f"{quote(first[gist(label)])} and {quote(label)}"
+            yield f"In the column {quote(variable.name)}, {pair} are nearly alike, but count as two values."
+    for key in filter(first.__contains__, _TOTALS):
+        yield f"In the column {quote(variable.name)}, {quote(first[key])} counts as a value. Remove it if it is a total."
     words = [label for label in labels if isinstance(identity(label), str)]
     if 0 < len(words) < len(labels):
         yield f"The column {quote(variable.name)} counts as labels and not as numbers, because of {quote(words[0])}."
