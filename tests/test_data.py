@@ -49,12 +49,13 @@ SAVED = {
     "write.csv": each_line(lambda k, line: f'"{k or ""}",{quoted(line, ",")}'),
     "write.table": each_line(lambda k, line: f'"{k}" ' * bool(k) + quoted(line, " ")),
     "rownames": each_line(lambda k, line: f"{k or 'rownames'},{line}"),
+    "readr and pandas": each_line(lambda k, line: f"{k or '...1'},{k or 'Unnamed: 0'},{line}"),
     "trailing commas": each_line(lambda _, line: f"{line},,"),
     "another case": lambda text: text.replace("site,Dose,Cured,count", "SITE,Dose,cured,Count"),
     "other spellings of numbers": lambda text: text.replace("h,1,no,10", "h,1.0,no,1e1").replace(",30", ",30.0"),
     "split and shuffled rows": lambda text: text.replace("north,0.5,no,30\n", "") + "north,0.5,no,15\n" * 2,
     "wide digits": lambda text: text.replace("0.5,no,30", "０．５,no,３０"),
-    "two files joined": lambda text: text.replace("south,0.5,no", "site,Dose,Cured,count\nsouth,0.5,no"),
+    "two files joined": lambda text: text.replace("south,0.5,no", "\ufeffsite,Dose,Cured,count\nsouth,0.5,no"),
 }
 
 
@@ -117,6 +118,8 @@ def test_a_row_for_each_observation_is_the_same_as_counts(counted):
         ("north,1,no", "North,1,no", 'both the domain "north" and "North"'),
         ("north,1,no", "north.,1,no", 'both the domain "north" and "north."'),
         ("north,1,no", "north,#DIV/0!,no", "missing: drop"),
+        ("1,no,10\nnorth,1,yes", '"1,no,10\nnorth,1",yes', "t.csv:4: a quotation mark opens here"),
+        ("north,0.5,no,30", "north,0,5,no,30", "t.csv:2: this row has 5 cells"),
         ("south", "east", 'no observation in the domain "south"'),
         ("Cured", "Cures", 'Did you mean "Cures"'),
         ("Dose", "Cured", '2 columns are called "Cured"'),
@@ -150,7 +153,20 @@ def test_whatever_is_left_out_or_doubtful_is_noted(counted):
     assert dropped["margins"] == counted()["margins"] and [note[0] for note in dropped["notes"]] == ["7", "3"]
     assert Fraction(margins(kept)["∅"]["margin"]["exact"]) == Fraction(3, 4) - Fraction(40, 87)
     assert "nearly alike" in counted(TABLE.replace("1,yes,40", "1,Yes.,40"))["notes"][0]
+    assert '"01" and "1" are one number' in counted(TABLE.replace("1,yes,40", "01,yes,40"))["notes"][0]
+    assert "No value repeats" in counted(each_line(lambda k, line: f"{k or 'index'},{line}")(TABLE))["notes"][0]
     assert "if it is a total" in counted(TABLE + "north,1,Sum,40\n")["notes"][0]
+
+
+def test_what_could_be_read_two_ways_is_refused_or_kept_apart(counted, tmp_path):
+    with pytest.raises(irm_symbolic.ScenarioError, match="not row names"):
+        counted(each_line(lambda k, line: f"{'ab'[k % 2] * bool(k)},{line}")(TABLE))
+    with pytest.raises(irm_symbolic.ScenarioError, match="may separate thousands"):
+        counted(TABLE.replace(",", ";").replace("0.5", "1.500"))
+    renamed = (text.replace("north", "1.1").replace("south", "1.10") for text in (TABLE, SCENARIO))
+    assert counted(*renamed)["erm"]["train_risk"] == counted()["erm"]["train_risk"]
+    with pytest.raises(irm_symbolic.ScenarioError, match="read by the scenario"):
+        irm_symbolic.dump(irm_symbolic.load(next(tmp_path.glob("*.yaml"))), tmp_path / "t.csv")
 
 
 def test_a_column_of_identifiers_is_refused_at_its_limit_unless_unobserved(counted, monkeypatch):
@@ -229,8 +245,8 @@ def test_gaussian_samples_have_their_moments(tmp_path):
 
 
 @pytest.mark.parametrize("counts", [False, True])
-def test_a_sample_reads_back_with_any_labels(counts, tmp_path):
-    labels = ["=1+1", "NA", "'=x", "-a", 'a, "b"', "@c"]
+@pytest.mark.parametrize("labels", [["=1+1", "NA", "'=x", "-a", 'a, "b"', "@c"], [f"{k},500" for k in range(1, 7)]])
+def test_a_sample_reads_back_with_any_labels(counts, labels, tmp_path):
     model = {"domain": {"values": labels, "table": ["1/6"] * 6}, "count": "choice(-1/4, 1/3, 2)", "=Y": "bernoulli(p)"}
     scenario = irm_symbolic.build(model=model, target="=Y", train={"+a": {"p": 0.5}, "b": {"p": 0.25}})
     result = irm_symbolic.sample(scenario, 500, out := tmp_path / "s.csv", counts=counts)

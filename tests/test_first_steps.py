@@ -106,6 +106,23 @@ def test_a_scenario_from_python_objects_is_that_of_its_file(tmp_path):
     assert others == [ours, ours]
 
 
+A, B = sympy.symbols("A B")
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [A ^ B, A & ~B, A | B, sympy.Ne(A, B), A >= B, sympy.Piecewise((2, A > B), (sympy.Mod(B + 1, 2), True)) * 2 - B**2],
+)
+def test_sympy_s_logic_keeps_its_meaning(formula):
+    model = {"A": "bernoulli(1/2)", "B": "bernoulli(1/2)", "Y": formula}
+    rows = irm_symbolic.conditional(irm_symbolic.build(model=model, target="Y", train={"e": {}})).to_dict()["domains"][
+        "e"
+    ]
+    for row in rows:
+        value = formula.subs({sympy.Symbol(name): int(x) for name, x in row["given"].items()})
+        assert row["law"][str(value if value.is_Number else int(bool(value)))]["exact"] == "1"
+
+
 def test_a_fault_in_python_objects_is_placed_by_its_keys():
     with pytest.raises(irm_symbolic.ScenarioError, match=r"<model\.Y>.*3/2"):
         irm_symbolic.build(target="Y", model={"Y": "bernoulli(3/2)"}, train={"a": {}})

@@ -37,11 +37,11 @@ def spelled(value: Value) -> str:
 
 def _is_guarded(label: str) -> bool:
     bare = label.lstrip("'")
-    return bare.startswith(_ACTIVE) or (bool(bare) and bare in MISSING)
+    return bare.startswith(_ACTIVE) or (bool(bare) and bare in MISSING) or bool(_DECIMAL_COMMA.fullmatch(bare))
 
 
 def tidy(cell: str) -> str:
-    return unicodedata.normalize("NFC", cell.strip())
+    return unicodedata.normalize("NFC", cell.strip().removeprefix("\ufeff"))
 
 
 def gist(label: str) -> str:
@@ -53,17 +53,19 @@ def label_of(text: str) -> str:
     return text[1:] if text.startswith("'") and _is_guarded(text) else text
 
 
-def values_of(labels: Collection[str]) -> dict[str, Value]:
+def values_of(labels: Collection[str], separator: str) -> dict[str, Value]:
     """Those of one column. They are numbers if all are, with a decimal point or a decimal comma."""
     commas = [label for label in labels if _DECIMAL_COMMA.fullmatch(label)]
     numbers = {
         label: as_number(label.replace(",", ".") if label in commas else label.translate(_NARROW)) for label in labels
     }
     if None in numbers.values():
-        return {label: label for label in labels}
-    if commas and (all(map(_GROUPED.fullmatch, commas)) or any("." in label for label in labels)):
-        cause = f"the comma in {quote(commas[0])} may be a decimal sign, or may separate thousands"
-        raise MeaninglessError(cause, "Write numbers with a decimal point, and no separator for thousands.")
+        return {label: label_of(label) for label in labels}
+    points = [label for label in labels if "." in label]
+    doubtful = commas or (points if separator == ";" and len(points) < len(labels) else [])
+    if doubtful and (all(map(_GROUPED.fullmatch, doubtful)) or (commas and points)):
+        cause = f"the mark in {quote(doubtful[0])} may be a decimal sign, or may separate thousands"
+        raise MeaninglessError(cause, "Save it with commas between cells, decimal points, and no mark for thousands.")
     return {label: number for label, number in numbers.items() if number is not None}
 
 

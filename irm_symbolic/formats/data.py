@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice
 from operator import itemgetter
 from pathlib import Path
 
@@ -15,11 +15,12 @@ from irm_symbolic.formats.documents import Entries, Text, as_choice, as_entries,
 from irm_symbolic.formats.sheets import Sheet
 from irm_symbolic.model.evaluation import located
 from irm_symbolic.model.scenario import Counts
-from irm_symbolic.model.variables import Variable, identity
+from irm_symbolic.model.variables import Value, Variable, identity
 
 _COUNTS = ("count", "counts", "freq", "frequency", "n")
 _TOTALS = ("total", "grand total", "sum", "all")
 _NAMING = ("domains", "features", "predictors")
+_SAMPLE = 1_000
 _KEPT = "(missing)"
 _Key = tuple[str, ...]
 
@@ -82,10 +83,10 @@ class _Reader:
         for axis, name in enumerate(list(self.columns)[1:]):
             labels = {key[axis] for tally in tallies.values() for key in tally}
             with located(Place(self.sheet.source), lambda: f"in the column {quote(name)}, "):  # noqa: B023
-                values = values_of(sorted(labels))
+                values = values_of(sorted(labels), self.sheet.separator)
             variables.append(variable := Variable.spanning(name, (), values.values()))
             positions.append({label: variable.find(value) or 0 for label, value in values.items()})
-            self.notes += islice(_near_misses(variable), 1)
+            self.notes += islice(chain(_merged(name, values), _near_misses(variable)), 1)
         tables: dict[str, Counter[tuple[int, ...]]] = {name: Counter() for name in tallies}
         for name, tally in tallies.items():
             for key, count in tally.items():
@@ -103,9 +104,12 @@ class _Reader:
         """The one pass over the rows. It keeps each distinct row once, as it is written, with its first line."""
         sheet, at, cells = self.sheet, self.count, itemgetter(*self.columns.values())
         tallies, lines, header = dict[_Key, int](), dict[_Key, Place](), [t and t.casefold() for t in sheet.header]
-        unnamed = [k for k, title in enumerate(header) if k and not title and self.is_whole]
+        unnamed = [k for k, title in enumerate(header) if k and title is None and self.is_whole]
         seen: list[set[str]] = [set() for _ in self.columns]
+        start: list[list[str]] = []
         for row in sheet.rows():
+            if len(start) < _SAMPLE:
+                start.append(row)
             if (key := cells(row)) not in tallies:
                 if all(tidy(row[k]).casefold() == header[k] for k in self.columns.values()):
                     continue
@@ -118,7 +122,21 @@ class _Reader:
                 continue
             with located(sheet.place):
                 tallies[key] += count_of(row[at])
+        if self.is_whole:
+            self._examine_row_names(start)
         return tallies, lines
+
+    def _examine_row_names(self, rows: Sequence[list[str]]) -> None:
+        """By the first rows. A first column with no name is dropped, and one with a name is kept."""
+        first = [row[0].strip() for row in rows if row[0].strip()]
+        if self.sheet.header[0] is None and len(set(first)) < len(first) and not all(map(str.isdecimal, first)):
+            cause = "the first column has values but no name, and they repeat, so they are not row names."
+            raise ScenarioError(Place(self.sheet.source, self.sheet.header_line), cause, "Name it, or list `observed`.")
+        for name, column in self.columns.items():
+            if column not in self.named and len({row[column] for row in rows}) == len(rows) > 3:
+                self.notes.append(
+                    f"No value repeats in the column {quote(name)}. If it names the rows, list `observed`."
+                )
 
     def _enforce_limits(self, seen: Sequence[set[str]], key: _Key, rows: int) -> None:
         fix = "Group its values, or list the other columns under `observed`."
@@ -135,16 +153,17 @@ class _Reader:
     def _listed(
         self, raw: Mapping[_Key, int], lines: Mapping[_Key, Place], domains: Sequence[Text]
     ) -> dict[str, Counter[_Key]]:
-        names = {identity(tidy(domain.text)): domain.text for domain in domains}
+        spelled = {tidy(domain.text): domain.text for domain in domains}
+        names = {identity(text): name for text, name in spelled.items()}
         tallies: dict[str, Counter[_Key]] = {domain.text: Counter() for domain in domains}
         others, dropped = Counter[str](), 0
         for key, count in raw.items():
             domain, *cells = map(tidy, key)
-            name = names.get(identity(label_of(domain)))
+            name = spelled.get(label_of(domain)) or names.get(identity(label_of(domain)))
             if name is None and domain not in MISSING:
                 others[label_of(domain)] += count
             elif name is not None and (self.missing == "keep" or MISSING.isdisjoint(cells)):
-                tallies[name][tuple(label_of(cell) or _KEPT for cell in cells)] += count
+                tallies[name][tuple(cell or _KEPT for cell in cells)] += count
             elif self.missing == "drop":
                 dropped += count
             else:
@@ -178,6 +197,15 @@ class _Reader:
                 raise ScenarioError(domain.place, cause, "Spell it one way, or list both.")
 
 
+def _merged(name: str, values: Mapping[str, Value]) -> Iterator[str]:
+    """Codes such as 01 and 1 are one number. So are 1 and 1.0, but that is no surprise."""
+    first: dict[str, str] = {}
+    for label, value in values.items():
+        bare = re.sub(r"[.,]0+$", "", label)
+        if (other := first.setdefault(repr(value), bare)) != bare and other.strip("0") == bare.strip("0"):
+            yield f"In the column {quote(name)}, {quote(other)} and {quote(label)} are one number, and so one value."
+
+
 def _near_misses(variable: Variable) -> Iterator[str]:
     labels, first = [value for value in variable.values if isinstance(value, str)], dict[str, str]()
     for label in labels:
@@ -185,7 +213,7 @@ def _near_misses(variable: Variable) -> Iterator[str]:
             pair = f"{quote(first[gist(label)])} and {quote(label)}"
             yield f"In the column {quote(variable.name)}, {pair} are nearly alike, but count as two values."
     for key in filter(first.__contains__, _TOTALS):
-        yield f"In the column {quote(variable.name)}, {quote(first[key])} counts as a value. Remove it if it is a total."
+        yield f"The column {quote(variable.name)} counts {quote(first[key])} as a value. Remove it if it is a total."
     words = [label for label in labels if isinstance(identity(label), str)]
     if 0 < len(words) < len(labels):
         yield f"The column {quote(variable.name)} counts as labels and not as numbers, because of {quote(words[0])}."

@@ -37,16 +37,6 @@ def _is_sympy(value: object) -> bool:
 
 
 def _of_sympy(value: Any) -> str:
-    import sympy
+    from irm_symbolic.formats.printing import equation_of
 
-    if isinstance(value, sympy.Interval):
-        ends = ", ".join(map(_of_sympy, (value.start, value.end)))
-        return f"{'(' if value.left_open else '['}{ends}{')' if value.right_open else ']'}"
-    if value in (sympy.oo, -sympy.oo):
-        return str(value).replace("oo", "inf")
-    if isinstance(value, sympy.Symbol) or not isinstance(value, sympy.Expr):
-        return str(value)
-    value = value.xreplace({s: sympy.Symbol(f"`{s}`") for s in value.free_symbols if not s.name.isidentifier()})
-    for function in (sympy.Abs, sympy.Min, sympy.Max, sympy.Mod):
-        value = value.replace(function, sympy.Function(function.__name__.lower()))
-    return str(value)
+    return equation_of(value)

@@ -1,6 +1,7 @@
 """A CSV or TSV as a stream of rows under a header. The header is the first line that has the columns asked for."""
 
 import csv
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,16 +14,22 @@ from irm_symbolic.formats.cells import label_of, tidy
 
 _SEPARATORS = ",;\t| "
 _TITLE_LINES = 50
-_ROW_NAMES = ("", "rownames", "row.names", "unnamed: 0")
+_RAGGED = 'Remove any notes. Put a cell that has the separator in quotes, and write a quote inside them as "".'
+_ROW_NAMES = re.compile(r"row\.?names|unnamed: [0-9.]+|\.\.\.[0-9]+", re.IGNORECASE)
 
 
 @dataclass
 class Sheet:
-    """A column of row names, and any other with no name, has None in `header`."""
+    """In `header`, a column with no name has None, and one that is named as row names has "".
+
+    R's write.table gives the row names no title, so a header that `may_lack_one` can be shorter than its rows.
+    """
 
     source: str
     header: list[str | None]
     header_line: int
+    separator: str
+    may_lack_one: bool
     _reader: Any
 
     @property
@@ -43,22 +50,31 @@ class Sheet:
         return found[0]
 
     def rows(self) -> Iterator[list[str]]:
-        """Each as wide as the header. R's write.table gives the row names no title, so its rows are one wider."""
-        width, skipped = len(self.header), None
+        """Each as wide as the header."""
+        width, skipped, line = len(self.header), None, 0
         for row in self._reader:
+            if (line := line + 1) != self._reader.line_num:
+                self._require_one_row(row, line)
+                line = self._reader.line_num
             if not any(map(str.strip, row)):
                 continue
             if skipped is None:
-                skipped = int(len(row) == width + 1 and bool(row[-1].strip()))
+                skipped = int(self.may_lack_one and len(row) == width + 1 and bool(row[-1].strip()))
             if skipped or len(row) != width:
                 row = self._fitted(row[skipped:], skipped)
             yield row
+
+    def _require_one_row(self, row: list[str], line: int) -> None:
+        """A cell may have a line break in it, but not the rows that a stray quotation mark has swallowed."""
+        if any(cell.splitlines()[1:] and cell.count(self.separator) >= len(self.header) - 1 for cell in row):
+            cause = f"a quotation mark opens here, and runs on to line {self.place.line}."
+            raise ScenarioError(Place(self.source, self.header_line + line), cause, "Close it or remove it.")
 
     def _fitted(self, row: list[str], skipped: int) -> list[str]:
         width = len(self.header)
         if any(map(str.strip, row[width:])) or any(self.header[len(row) :]):
             cause = f"this row has {len(row) + skipped} cells, where {width + skipped} are expected."
-            raise ScenarioError(self.place, cause, "Quote any cell that has the separator in it, and remove any notes.")
+            raise ScenarioError(self.place, cause, _RAGGED)
         return row[:width] + [""] * (width - len(row))
 
 
@@ -90,8 +106,9 @@ def _sheet(file: TextIO, source: str, needed: Sequence[str]) -> Sheet:
             titles = [label_of(tidy(cell)) for cell in next(csv.reader([line], **dialect), [])]
             found = sum(any(_same(title, name) for title in titles) for name in needed)
             if found == len(needed) and (separator != " " or line.startswith('"')):
-                header = [None if not t or (k == 0 and t.casefold() in _ROW_NAMES) else t for k, t in enumerate(titles)]
-                return Sheet(source, header, number, csv.reader(file, **dialect))
+                header = ["" if _ROW_NAMES.fullmatch(title) else title or None for title in titles]
+                may_lack_one = separator != "," or line.startswith('"')
+                return Sheet(source, header, number, separator, may_lack_one, csv.reader(file, **dialect))
             if separator != " " and (found, len(titles)) > (closest[0], len(closest[1])):
                 closest = found, titles
     titles = list(filter(None, closest[1]))

@@ -70,11 +70,16 @@ def require_writable(output: Path | None, scenario: Scenario | None, option: str
         return
     if scenario and output.resolve() == scenario.path.resolve():
         raise ScenarioError(Place(option), f"{output} is the scenario itself.", "Name another file.")
-    read = (scenario.written.get("network") or scenario.written.get("data", {}).get("file")) if scenario else None
-    if scenario and read and output.resolve() == (scenario.path.parent / read).resolve():
-        raise ScenarioError(Place(option), f"{output} is read by the scenario.", "Name another file.")
+    if scenario:
+        require_unread(output, scenario, option)
     if output.is_dir() or not output.parent.is_dir():
         raise ScenarioError(Place(option), f"{output} cannot be written.", "Give a file in a folder that exists.")
+
+
+def require_unread(output: Path, scenario: Scenario, option: str) -> None:
+    read = scenario.written.get("network") or scenario.written.get("data", {}).get("file")
+    if read and output.resolve() == (scenario.path.parent / read).resolve():
+        raise ScenarioError(Place(option), f"{output} is read by the scenario.", "Name another file.")
 
 
 def write_text(path: Path, text: str, place: Place) -> None:

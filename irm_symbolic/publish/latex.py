@@ -93,7 +93,7 @@ def _terms(table: Table) -> Iterator[str]:
     widths = (*labels, 0.98 - sum(labels) - 0.03 * len(labels))
     columns = "".join(rf"{_RAGGED}p{{{width:.2f}\linewidth}}" for width in widths)
     yield rf"\begin{{longtable}}{{@{{}}{columns}@{{}}}}"
-    yield from (" & ".join(map(_line, row)) + r" \\" for row in rows)
+    yield from (" & ".join(map(_line, row)) + r" \\[3pt]" for row in rows)
     yield r"\end{longtable}"
 
 

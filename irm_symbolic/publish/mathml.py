@@ -14,7 +14,8 @@ def mathml(formula: Any) -> str:
 
 def _printed(formula: Any) -> str:
     if formula.is_Add:
-        terms = sorted(formula.as_ordered_terms(), key=lambda term: term.could_extract_minus_sign())
+        terms = formula.as_ordered_terms()
+        terms.insert(0, terms.pop(next((k for k, t in enumerate(terms) if not t.could_extract_minus_sign()), 0)))
         signed = (
             _MINUS + _factor(-t) if t.could_extract_minus_sign() else "<mo>+</mo>" + _printed(t) for t in terms[1:]
         )

@@ -98,7 +98,7 @@ def _conditions(analysis: Analysis) -> Iterator[tuple[str, str | Text, str]]:
             continue
         witness = condition.witness
         detail = phrases.point(witness) if isinstance(witness, dict) else repr(witness)
-        statement = statements.get(name, ("", ""))[condition.holds is False].format(detail or "all")
+        statement = statements.get(name, ("undecided", ""))[condition.holds is False].format(detail or "all")
         yield f"({name})", text(*_ANSWERS[condition.holds]), statement
 
 

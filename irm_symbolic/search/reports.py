@@ -249,7 +249,7 @@ def repair_report(repair: Repair, width: int, colour: bool) -> str:
 
 
 def _sets(changes: Mapping[str, Any]) -> str:
-    return "sets " + some((f"{name} to {x}" if isinstance(x, str) else name for name, x in changes.items()), 6)
+    return "sets " + some((f"{name} to {x if isinstance(x, str) else 'a new table'}" for name, x in changes.items()), 6)
 
 
 def _removal(added: Added) -> str:
