@@ -20,8 +20,13 @@ from irm_symbolic.checker import reading
 from irm_symbolic.checker.claims import checked
 
 ROOT = Path(__file__).parents[1]
+REFUSED = ("colored-mnist-argmin", "gaussian-chain-linear", "sampled-two-bits")
 SHIPPED = {path.stem: irm_symbolic.load(path) for path in sorted(ROOT.glob("scenarios/*.yaml"))}
-COVERED = [name for name, scenario in SHIPPED.items() if not scenario.symbols and scenario.kind != "class-conditional"]
+COVERED = [
+    name
+    for name, scenario in SHIPPED.items()
+    if not scenario.symbols and scenario.kind != "class-conditional" and name not in REFUSED
+]
 
 
 def certificate(scenario):

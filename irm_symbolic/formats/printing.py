@@ -13,7 +13,7 @@ def equation_of(value: Any) -> str:
 
 class _Printer(StrPrinter):  # type: ignore[misc]
     def _print(self, value: Any, **options: Any) -> str:
-        kind, parts = type(value).__name__.lower(), getattr(value, "args", ())
+        kind, parts = type(value).__name__.lower(), list[Any](getattr(value, "args", ()))
         if isinstance(value, sympy.Symbol):
             return str(value.name if value.name.isidentifier() else f"`{value.name}`")
         if isinstance(value, sympy.Interval):
