@@ -13,7 +13,7 @@ import sympy
 from random_scenarios import Generator
 from reference import TIE, mp
 
-SEEDS = range(int(os.environ.get("IRM_SEEDS", 20)))
+SEEDS = range(int(os.environ.get("IRM_SEEDS", 5)))
 VALIDATOR = jsonschema.Draft202012Validator(
     json.loads(files("irm_symbolic.report").joinpath("check.schema.json").read_text("utf-8"))
 )

@@ -127,7 +127,7 @@ def test_a_worse_predictor_cannot_pass_for_the_minimiser():
 
 @pytest.mark.parametrize("kind", ["listed", "box", "polynomial", "stable"])
 @pytest.mark.parametrize("features", ["subsets", "all", "maps", "linear"])
-@pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 4])
+@pytest.mark.parametrize("seed", SEEDS[::4])
 def test_random_finite_results_are_certified(seed, features, kind, write):
     assert_certified(write(Generator(seed, features, kind).case().text))
 

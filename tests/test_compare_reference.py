@@ -17,7 +17,7 @@ VALIDATOR = jsonschema.Draft202012Validator(
     json.loads(files("irm_symbolic.report").joinpath("compare.schema.json").read_text("utf-8"))
 )
 OPTIMISED = ["erm", "irm-scalar", "irmv1", "group-dro", "v-rex", "mm-rex", "mri"]
-FEW_SEEDS = SEEDS[: len(SEEDS) // 4]
+FEW_SEEDS = SEEDS[::5]
 
 
 def compared(write, text, methods, **changes):

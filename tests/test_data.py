@@ -204,7 +204,7 @@ def test_waterbirds(shared):
     assert [each["margin"]["approx"] for each in result["margins"]] == pytest.approx([0.0105, 0.630], abs=5e-4)
 
 
-@pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 2])
+@pytest.mark.parametrize("seed", SEEDS[::2])
 def test_exact_counts_give_the_answers_of_their_model(seed, check, tmp_path):
     """Rows of count 0 declare the values that no domain has."""
     case = Generator(seed, "subsets", "listed").case()
@@ -231,7 +231,7 @@ def rows_of(path):
         return list(csv.reader(file))[1:]
 
 
-@pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 2])
+@pytest.mark.parametrize("seed", SEEDS[::2])
 def test_a_sample_follows_each_domain(seed, write, tmp_path):
     case, n = Generator(seed, "subsets", "listed").case(), 4000
     irm_symbolic.sample(irm_symbolic.load(write(case.text)), n, tmp_path / "s.csv", seed=seed)

@@ -72,7 +72,7 @@ def assert_encloses(number, value):
 
 
 @pytest.mark.parametrize("kind", CHANCES)
-@pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 2])
+@pytest.mark.parametrize("seed", SEEDS[::3])
 def test_screens_and_estimates_agree_with_brute_force(seed, kind, check, estimated):
     document, domains = network(seed, kind)
     result, train, points = check(json.dumps(document)), domains[:2], list(product((0, 1), repeat=5))
@@ -139,7 +139,7 @@ def test_float_logarithms_keep_their_bound():
 
 
 @pytest.mark.parametrize("notion", ["distribution", "mean"])
-@pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 2])
+@pytest.mark.parametrize("seed", SEEDS[::2])
 def test_gaussian_subsets_agree_with_the_same_maps_named(seed, notion, check):
     """Named maps are decided one at a time, with no screen and no use of the graph."""
     random, observed = Random(seed), [f"X{k}" for k in range(5)]

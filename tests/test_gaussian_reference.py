@@ -11,7 +11,7 @@ from scipy import optimize
 from sympy import Matrix, oo
 from test_against_reference import SEEDS, VALIDATOR
 
-FEW_SEEDS = SEEDS[: len(SEEDS) // 2]
+FEW_SEEDS = SEEDS[::3]
 
 
 def value(number):

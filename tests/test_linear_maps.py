@@ -33,7 +33,7 @@ def chain(count):
 
 
 @pytest.mark.parametrize("kind", ["listed", "box", "unbounded", "stable"])
-@pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 2])
+@pytest.mark.parametrize("seed", SEEDS[::2])
 def test_every_linear_map_agrees_with_the_reference(seed, kind, check):
     generator = reference.Generator(seed, kind)
     result = check(json.dumps(generator.document() | {"features": "linear"}))

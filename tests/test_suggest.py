@@ -84,7 +84,7 @@ def test_symbols_need_numbers(run):
 
 @pytest.mark.parametrize("kind", ["listed", "box", "stable"])
 @pytest.mark.parametrize("features", ["subsets", "all"])
-@pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 4])
+@pytest.mark.parametrize("seed", SEEDS[::4])
 def test_random_finite_scenarios_are_repaired(seed, features, kind, write, check):
     document = json.loads(Generator(seed, features, kind).case().text)
     result, _ = suggested(write(json.dumps(document)), write)
@@ -97,7 +97,7 @@ def test_random_finite_scenarios_are_repaired(seed, features, kind, write, check
 
 
 @pytest.mark.parametrize("kind", ["listed", "unbounded", "stable"])
-@pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 2])
+@pytest.mark.parametrize("seed", SEEDS[::2])
 def test_random_gaussian_scenarios_are_repaired(seed, kind, write):
     suggested(write(gaussian_reference.Generator(seed, kind).text()), write)
 

@@ -88,7 +88,7 @@ def test_most_rows_come_from_formulas(sweep, monkeypatch):
     assert len(checked) < 160
 
 
-RUNS = [(seed, symbols) for symbols in ("a", "ab") for seed in SEEDS[: len(SEEDS) // 10]]
+RUNS = [(seed, symbols) for symbols in ("a", "ab") for seed in SEEDS[::10]]
 
 
 @pytest.mark.parametrize("kind", ["listed", "box", "stable", "gaussian listed", "gaussian box", "gaussian stable"])

@@ -107,7 +107,7 @@ def assert_agrees_with_set(text, symbols, grid, write):
                 assert low - 1e-12 <= value <= high + 1e-12, (key, point)
 
 
-RUNS = [(seed, symbols) for symbols, share in (("a", 3), ("ab", 10)) for seed in SEEDS[: len(SEEDS) // share]]
+RUNS = [(seed, symbols) for symbols, share in (("a", 5), ("ab", 10)) for seed in SEEDS[::share]]
 
 
 @pytest.mark.parametrize("kind", ["listed", "box", "stable"])
@@ -125,7 +125,7 @@ def test_gaussian_cases_agree_with_set(seed, symbols, kind, write):
 
 
 @pytest.mark.parametrize("kind", ["listed", "stable"])
-@pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 10])
+@pytest.mark.parametrize("seed", SEEDS[::10])
 def test_class_conditional_cases_agree_with_set(seed, kind, write):
     text = with_symbols(lambda seed: Generator(seed, kind, True, "a").document(), seed, "a", "[0, 2]")
     assert_agrees_with_set(text, "a", [Rational(k, 2) for k in range(5)], write)

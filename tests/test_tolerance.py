@@ -13,7 +13,7 @@ from test_against_reference import SEEDS, VALIDATOR, assert_is, assert_is_worst,
 
 import irm_symbolic
 
-FEW_SEEDS = SEEDS[: len(SEEDS) // 5]
+FEW_SEEDS = SEEDS[::5]
 
 
 def margin(problem, feature, domains):

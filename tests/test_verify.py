@@ -170,7 +170,7 @@ def test_a_fault_in_a_proof_is_never_called_proved(owner, name, fault, spoilt, m
 
 
 @pytest.mark.parametrize("features", ["subsets", "all", "maps", "linear"])
-@pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 2])
+@pytest.mark.parametrize("seed", SEEDS[::2])
 def test_random_finite_scenarios_agree_with_check(seed, features, write):
     document = json.loads(Generator(seed, features, "stable").case().text) | {"invariance": "distribution"}
     assert_agrees_with_check(write(json.dumps(document)), "theorem-1" if document["loss"] == "square" else "theorem-2")

@@ -24,7 +24,9 @@ SWEEP = ["sweep", TWO_BITS, "--grid", "alpha=0:1:101", "b=-1/100:1:102", "--json
 
 @contextmanager
 def running(*arguments, log=subprocess.PIPE):
-    with subprocess.Popen([sys.executable, "-m", *map(str, arguments)], stdout=log, stderr=log, text=True) as process:
+    """A shell's background job ignores SIGINT, and its children would too."""
+    command, heed = [sys.executable, "-m", *map(str, arguments)], lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, stdout=log, stderr=log, text=True, preexec_fn=heed) as process:
         try:
             yield process
         finally:
@@ -72,7 +74,16 @@ def cluster(tmp_path):
 
 def test_a_cluster_gives_the_same_bytes_and_survives_a_killed_worker(cluster, whole, tmp_path, run):
     address, scheduler, workers = cluster
-    search = ["counterexample", "--claim", "bilevel.ood_risk <= erm.ood_risk", "--json"]
+    search = [
+        "counterexample",
+        "--claim",
+        "bilevel.ood_risk <= erm.ood_risk",
+        "--exhaust",
+        100,
+        "--samples",
+        20,
+        "--json",
+    ]
     assert run(*search, "--scheduler", address)[:2] == run(*search, "--jobs", 1)[:2]
 
     with running("irm_symbolic", *SWEEP, "--out", (out := tmp_path / "rows.csv"), "--scheduler", address) as sweep:

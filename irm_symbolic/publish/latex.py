@@ -11,6 +11,7 @@ _PREAMBLE = r"""\documentclass{article}
 % To paste a part into a paper, copy the lines from here to \begin{document} too.
 \usepackage[T1]{fontenc}
 \usepackage{amsmath,amssymb,amsthm,array,booktabs,graphicx,longtable,tikz}
+\usetikzlibrary{backgrounds}
 \ifdefined\proposition\else\newtheorem{proposition}{Proposition}\fi
 \providecommand{\irmfit}[1]{\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{#1}}
 \providecommand{\irmchar}[1]{[U+#1]} % A letter that pdfLaTeX lacks. With fontspec, make this \symbol{"#1}.
@@ -102,8 +103,10 @@ def _tikz(diagram: Diagram) -> Iterator[str]:
     yield r"\begin{tikzpicture}[x=0.7pt, y=-0.7pt, >=stealth, every node/.style={rounded corners, font=\small}]"
     for number, node in enumerate(diagram.nodes):
         yield rf"\node[{_LOOKS[node.look]}] (n{number}) at ({node.x:.0f}, {node.y:.0f}) {{{escaped(node.label)}}};"
+    yield r"\begin{scope}[on background layer]"
     for edge in diagram.edges:
         options = ", ".join(["->" if diagram.has_arrows else "-", *["dashed"] * edge.is_dashed])
         control = "({:.0f}, {:.0f})".format(*edge.control)
         yield rf"\draw[{options}] (n{edge.start}) .. controls {control} .. (n{edge.end});"
-    yield from (r"\end{tikzpicture}}", "", rf"\smallskip{{\small {escaped(diagram.caption)}}}", r"\end{center}")
+    yield from (r"\end{scope}", r"\end{tikzpicture}}\\*[\smallskipamount]")
+    yield from (rf"{{\small {escaped(diagram.caption)}}}", r"\end{center}")
