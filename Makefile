@@ -8,7 +8,7 @@ demo: .venv/base.installed
 	$(BIN)/python cli.py check scenarios/colored-mnist.yaml
 
 test: .venv/test.installed
-	$(BIN)/python -m pytest -q --numprocesses auto --dist worksteal
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q --numprocesses auto --dist worksteal
 
 lint: .venv/lint.installed
 	$(BIN)/ruff check .
@@ -27,9 +27,9 @@ figure: .venv/base.installed
 
 .venv/base.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable .
+	$(BIN)/python -m pip install --quiet $(PIP_FLAGS) --editable .
 	touch $@
 
 .venv/%.installed: .venv/base.installed
-	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	$(BIN)/python -m pip install --quiet $(PIP_FLAGS) --editable ".[$*]"
 	touch $@

@@ -107,7 +107,7 @@ def assert_agrees_with_set(text, symbols, grid, write):
                 assert low - 1e-12 <= value <= high + 1e-12, (key, point)
 
 
-RUNS = [(seed, symbols) for symbols, share in (("a", 5), ("ab", 10)) for seed in SEEDS[::share]]
+RUNS = [*((seed, "a") for seed in SEEDS[::5]), *((seed, "ab") for seed in SEEDS[5::10])]
 
 
 @pytest.mark.parametrize("kind", ["listed", "box", "stable"])

@@ -74,16 +74,7 @@ def cluster(tmp_path):
 
 def test_a_cluster_gives_the_same_bytes_and_survives_a_killed_worker(cluster, whole, tmp_path, run):
     address, scheduler, workers = cluster
-    search = [
-        "counterexample",
-        "--claim",
-        "bilevel.ood_risk <= erm.ood_risk",
-        "--exhaust",
-        100,
-        "--samples",
-        20,
-        "--json",
-    ]
+    search = ["counterexample", "--claim", "bilevel.ood_risk <= erm.ood_risk", "--max-size", 4, "--json"]
     assert run(*search, "--scheduler", address)[:2] == run(*search, "--jobs", 1)[:2]
 
     with running("irm_symbolic", *SWEEP, "--out", (out := tmp_path / "rows.csv"), "--scheduler", address) as sweep:
