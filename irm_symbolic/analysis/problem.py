@@ -86,7 +86,7 @@ class Problem(Protocol):
 
 def problem_for(scenario: Scenario, field: Field) -> Problem:
     """The rarer kinds are loaded only when they are needed."""
-    if scenario.kind == "finite" and scenario.loss == "zero-one":
+    if scenario.is_labelling:
         from irm_symbolic.discrete.labels.problem import LabelProblem
 
         return LabelProblem(scenario, field)

@@ -15,8 +15,7 @@ from irm_symbolic.symbols.traces import Field
 
 
 def has_contrast(scenario: Scenario) -> bool:
-    is_labelling = scenario.kind == "finite" and scenario.loss == "zero-one"
-    is_apart = scenario.invariance == "argmin" or (is_labelling and scenario.invariance == "distribution")
+    is_apart = scenario.invariance == "argmin" or (scenario.is_labelling and scenario.invariance == "distribution")
     return is_apart and not scenario.tolerance
 
 

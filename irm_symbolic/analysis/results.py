@@ -70,8 +70,7 @@ class Question:
 
     @property
     def is_labelling(self) -> bool:
-        """Whether a predictor gives a label to each point of a finite X."""
-        return self.loss == "zero-one" and self.scenario.kind == "finite"
+        return self.scenario.is_labelling
 
     @property
     def is_minimum_affine(self) -> bool:

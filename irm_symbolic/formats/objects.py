@@ -19,24 +19,18 @@ def node_of(value: Any, path: tuple[str, ...] = ()) -> Node:
     if isinstance(value, Iterable) and not isinstance(value, str) and not _is_sympy(value):
         items = sorted(value, key=str) if isinstance(value, set | frozenset) else value
         return Items(tuple(node_of(item, (*path, str(k))) for k, item in enumerate(items)), place)
-    is_truth = isinstance(value, bool) and path[:1] == ("expect",)
-    return Text(
-        ""
-        if value is None
-        else _of_sympy(value)
-        if _is_sympy(value)
-        else str(value).lower()
-        if is_truth
-        else str(value),
-        place,
-    )
+    return Text(_text(value, is_expected=path[:1] == ("expect",)), place)
+
+
+def _text(value: Any, is_expected: bool) -> str:
+    if _is_sympy(value):
+        from irm_symbolic.formats.printing import equation_of
+
+        return equation_of(value)
+    if isinstance(value, bool) and is_expected:
+        return str(value).lower()
+    return "" if value is None else str(value)
 
 
 def _is_sympy(value: object) -> bool:
     return type(value).__module__.startswith("sympy.")
-
-
-def _of_sympy(value: Any) -> str:
-    from irm_symbolic.formats.printing import equation_of
-
-    return equation_of(value)

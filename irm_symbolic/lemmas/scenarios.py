@@ -21,7 +21,7 @@ _MOST_TELLING_FIRST = ("refuted", "undecided", "proved", "not-applicable")
 
 
 def verify_scenario(scenario: Scenario, texts: Sequence[str], variant: Variant | None) -> Verification:
-    if scenario.kind == "finite" and scenario.loss == "zero-one":
+    if scenario.is_labelling:
         cause = "the paper's theorems are about square loss and cross-entropy, not zero-one loss."
         raise ScenarioError(scenario.places["loss"], cause, "Use one of those, or run `check` instead.")
     if isinstance(scenario.features, EveryLinear):

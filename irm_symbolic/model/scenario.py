@@ -218,6 +218,11 @@ class Scenario:
         return tuple(self.weights.get(changes.name, fmpq(1)) for changes in self.train)
 
     @property
+    def is_labelling(self) -> bool:
+        """Whether a predictor gives a label to each point of a finite X."""
+        return self.kind == "finite" and self.loss == "zero-one"
+
+    @property
     def has_margins(self) -> bool:
         return self.data is not None or "tolerance" in self.written
 
